@@ -1,0 +1,50 @@
+#include "core/frame.h"
+
+#include <bit>
+#include <cassert>
+#include <cstring>
+
+#include "core/pool.h"
+
+namespace weft {
+namespace {
+
+constexpr std::size_t kSmallestPayload = 256;
+
+Pool& frame_pool() {
+  thread_local Pool pool{sizeof(Frame)};
+  return pool;
+}
+
+/// Class c holds up to `kSmallestPayload << c` bytes, behind one line for the count.
+Pool& payload_pool(std::size_t size_class) {
+  constexpr auto kBlock = [](int c) { return Pool::kAlignment + (kSmallestPayload << c); };
+  thread_local std::array pools{Pool{kBlock(0)}, Pool{kBlock(1)}, Pool{kBlock(2)},
+                                Pool{kBlock(3)}, Pool{kBlock(4)}, Pool{kBlock(5)}};
+  static_assert(kSmallestPayload << 5 == Payload::kMaxSize);
+  return pools[size_class];
+}
+
+}  // namespace
+
+Payload::Payload(std::span<const std::byte> bytes, std::size_t padding) {
+  const std::size_t size = bytes.size() + padding;
+  assert(size <= kMaxSize);
+  if (bytes.empty()) return;
+  const auto size_class = static_cast<std::uint32_t>(std::bit_width((size - 1) / kSmallestPayload));
+  block_ = new (payload_pool(size_class).take()) Block{1, size_class};
+  auto* content = reinterpret_cast<std::byte*>(block_ + 1);
+  std::memcpy(content, bytes.data(), bytes.size());
+  std::memset(content + bytes.size(), 0, padding);
+}
+
+void Payload::release() { payload_pool(block_->size_class).give_back(block_); }
+
+FramePtr make_frame() { return FramePtr{new (frame_pool().take()) Frame}; }
+
+void FrameRecycler::operator()(Frame* frame) const {
+  frame->~Frame();
+  frame_pool().give_back(frame);
+}
+
+}  // namespace weft

@@ -1,0 +1,126 @@
+/// An Ethernet frame: its real header bytes inline, and a reference to its payload.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "core/ids.h"
+#include "core/units.h"
+
+namespace weft {
+
+/// An immutable, counted block of bytes. Empty under `payload: none`.
+class Payload {
+ public:
+  static constexpr std::size_t kMaxSize = 8192;
+
+  Payload() = default;
+  /// Copies `bytes` and appends `padding` zeros; together at most `kMaxSize`.
+  explicit Payload(std::span<const std::byte> bytes, std::size_t padding = 0);
+  Payload(const Payload& other) : block_(other.block_) {
+    if (block_ != nullptr) ++block_->references;
+  }
+  Payload(Payload&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
+  Payload& operator=(Payload other) noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  ~Payload() {
+    if (block_ != nullptr && --block_->references == 0) release();
+  }
+
+  /// Null if there are no bytes, only a length.
+  [[nodiscard]] const std::byte* data() const {
+    return block_ == nullptr ? nullptr : reinterpret_cast<const std::byte*>(block_ + 1);
+  }
+
+ private:
+  struct alignas(64) Block {
+    std::uint32_t references;
+    std::uint32_t size_class;
+  };
+  void release();
+
+  Block* block_ = nullptr;
+};
+
+/// Whether four bytes of ICRC end the frame, and whether `Frame::icrc` holds them yet.
+enum class IcrcState : std::uint8_t { kAbsent, kNotComputed, kCarried };
+
+inline constexpr Bytes kMinFrame{60};
+/// Preamble, start delimiter, FCS and the gap between frames.
+inline constexpr Bytes kFraming{24};
+inline constexpr std::size_t kIcrcSize = 4;
+
+/// A forwarding hop touches the first cache line alone.
+struct alignas(64) Frame {
+  static constexpr std::size_t kMaxHeader = 96;
+
+  /// Belongs to the queue that holds the frame.
+  Frame* next = nullptr;
+  std::uint16_t payload_size = 0;
+  std::uint8_t header_size = 0;
+  IcrcState icrc_state = IcrcState::kAbsent;
+  /// Where the node that holds the frame took it in.
+  PortId ingress{};
+  /// Set by the node that holds the frame, from the headers.
+  Priority priority{};
+  /// Flow control, which keeps no run alive.
+  bool housekeeping = false;
+  std::array<std::byte, kMaxHeader> header{};
+  Payload payload;
+  std::uint32_t icrc = 0;
+
+  [[nodiscard]] std::span<const std::byte> header_bytes() const {
+    return {header.data(), header_size};
+  }
+  /// From the destination address up to the FCS.
+  [[nodiscard]] Bytes size() const {
+    const int tail = icrc_state == IcrcState::kAbsent ? 0 : int{kIcrcSize};
+    return std::max(kMinFrame, Bytes{header_size + payload_size + tail});
+  }
+  /// What a link charges.
+  [[nodiscard]] Bytes wire_size() const { return size() + kFraming; }
+};
+static_assert(sizeof(Frame) == 128);
+
+struct FrameRecycler {
+  void operator()(Frame* frame) const;
+};
+using FramePtr = std::unique_ptr<Frame, FrameRecycler>;
+
+/// From this thread's pool, to which the frame and its payload must return.
+FramePtr make_frame();
+
+/// First in, first out, linked through the frames themselves.
+class FrameQueue {
+ public:
+  FrameQueue() = default;
+  FrameQueue(FrameQueue&& other) noexcept
+      : head_(std::exchange(other.head_, nullptr)), tail_(other.tail_) {}
+  FrameQueue(const FrameQueue&) = delete;
+  FrameQueue& operator=(const FrameQueue&) = delete;
+  FrameQueue& operator=(FrameQueue&&) = delete;
+  ~FrameQueue() {
+    while (!empty()) pop();
+  }
+
+  [[nodiscard]] bool empty() const { return head_ == nullptr; }
+  void push(FramePtr frame) {
+    frame->next = nullptr;
+    (empty() ? head_ : tail_->next) = frame.get();
+    tail_ = frame.release();
+  }
+  FramePtr pop() { return FramePtr{std::exchange(head_, head_->next)}; }
+
+ private:
+  Frame* head_ = nullptr;
+  Frame* tail_ = nullptr;
+};
+
+}  // namespace weft

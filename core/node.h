@@ -1,0 +1,106 @@
+/// The contract between a node and the runtime that drives it. A node has no I/O, thread or clock:
+/// frames and timer expiries go in, frames and timer requests come out.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/frame.h"
+#include "core/random.h"
+#include "core/report.h"
+
+namespace weft {
+
+/// A link's condition from `at` on. Both ends hold the same list.
+struct LinkChange {
+  Time at;
+  bool up = true;
+  double loss = 0;
+
+  WEFT_FIELDS(at, up, loss)
+};
+
+struct LinkPlan {
+  NodeId peer{};
+  PortId peer_port{};
+  Rate rate;
+  Time delay;
+  /// In order of time.
+  std::vector<LinkChange> changes;
+
+  WEFT_FIELDS(peer, peer_port, rate, delay, changes)
+};
+
+/// The part of a plan that every node has, and all that a runtime knows of it.
+struct NodePlan {
+  NodeId id{};
+  std::uint64_t seed = 0;
+  /// By port.
+  std::vector<LinkPlan> links;
+
+  [[nodiscard]] Random random_stream() const { return Random{hash(seed, id)}; }
+
+  WEFT_FIELDS(id, seed, links)
+};
+
+/// `kind` and `index` mean what the node wants them to.
+struct Timer {
+  std::uint32_t index = 0;
+  std::uint8_t kind = 0;
+  /// A run in which only housekeeping is pending has ended, or is deadlocked.
+  bool housekeeping = false;
+};
+
+class NodeContext {
+ public:
+  virtual ~NodeContext() = default;
+
+  [[nodiscard]] Time now() const { return now_; }
+  /// Hands a frame over as its serialisation starts. Its last bit reaches the peer at `arrival`.
+  virtual void send(PortId port, FramePtr frame, Time arrival) = 0;
+  /// Timers cannot be cancelled. One set for now runs after everything else that is due now.
+  virtual void set_timer(Time at, Timer timer) = 0;
+
+ protected:
+  void set_now(Time now) { now_ = now; }
+
+ private:
+  Time now_;
+};
+
+class Node {
+ public:
+  virtual ~Node() = default;
+
+  /// Called once, at time zero.
+  virtual void start() = 0;
+  virtual void handle_frame(PortId port, FramePtr frame) = 0;
+  virtual void handle_timer(Timer timer) = 0;
+  /// Payload that has reached its application here, for progress reports.
+  [[nodiscard]] virtual Bytes delivered() const = 0;
+  /// Called once, last. `end` is when the fabric's last frame arrived.
+  virtual NodeReport finish(Time end) = 0;
+};
+
+/// A timer that is asked for often and set only when the request is earlier than the one pending.
+/// Its owner works out what is due whenever it rings, and asks again.
+class Alarm {
+ public:
+  explicit Alarm(Timer timer) : timer_(timer) {}
+
+  void ring_by(NodeContext& context, Time at) {
+    if (at >= pending_) return;
+    pending_ = std::max(at, context.now());
+    context.set_timer(pending_, timer_);
+  }
+  /// Call on each expiry of the timer.
+  void on_ring(Time now) {
+    if (now >= pending_) pending_ = kNever;
+  }
+
+ private:
+  Timer timer_;
+  Time pending_ = kNever;
+};
+
+}  // namespace weft

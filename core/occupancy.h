@@ -1,0 +1,65 @@
+/// How long a queue spent at each length, in bounded memory.
+#pragma once
+
+#include <bit>
+#include <vector>
+
+#include "core/units.h"
+
+namespace weft {
+
+class Occupancy {
+ public:
+  [[nodiscard]] Bytes length() const { return length_; }
+  [[nodiscard]] Bytes peak() const { return peak_; }
+
+  void change(Time now, Bytes by) {
+    settle(now);
+    length_ += by;
+  }
+
+  /// Books the present length up to `now`. A length that lasted no time is never seen.
+  void settle(Time now) {
+    if (now <= since_) return;
+    if (length_ > Bytes{}) {
+      const std::size_t index = bin_of(length_);
+      if (index >= bins_.size()) bins_.resize(index + 1);
+      bins_[index].time += now - since_;
+      bins_[index].longest = std::max(bins_[index].longest, length_);
+      peak_ = std::max(peak_, length_);
+    }
+    since_ = now;
+  }
+
+  /// A length that the queue really had and exceeded for at most `100 - percent` of the settled
+  /// time. At most 1/32 above the exact percentile.
+  [[nodiscard]] Bytes percentile(int percent) const {
+    Time above;
+    for (auto bin = bins_.rbegin(); bin != bins_.rend(); ++bin) {
+      above += bin->time;
+      if (Int128{above.count()} * 100 > Int128{since_.count()} * (100 - percent))
+        return bin->longest;
+    }
+    return Bytes{};
+  }
+
+ private:
+  struct Bin {
+    Time time;
+    Bytes longest;
+  };
+
+  /// 32 bins to each power of two.
+  static std::size_t bin_of(Bytes length) {
+    const auto value = static_cast<std::uint64_t>(length.count());
+    const auto shift = static_cast<std::size_t>(std::bit_width(value >> 6));
+    return shift * 32 + (value >> shift);
+  }
+
+  Bytes length_;
+  Time since_;
+  Bytes peak_;
+  std::vector<Bin> bins_;
+};
+
+}  // namespace weft

@@ -1,0 +1,97 @@
+/// What a node counts during a run and hands over at its end.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/ids.h"
+#include "core/setting.h"
+#include "core/units.h"
+
+namespace weft {
+
+/// One priority of one port. Queues, marks and buffer drops belong to the port that would send.
+struct LaneReport {
+  PortId port{};
+  Priority priority{};
+  std::int64_t packets = 0;
+  Bytes wire_bytes;
+  Time busy;
+  /// How long the peer kept this lane from sending.
+  Time paused;
+  std::int64_t pauses_sent = 0;
+  std::int64_t ecn_marks = 0;
+  std::int64_t buffer_drops = 0;
+  /// Frames from the peer that the link lost.
+  std::int64_t link_drops = 0;
+  Bytes queue_p50;
+  Bytes queue_p99;
+  Bytes queue_max;
+  /// Frames still waited behind a pause when the run ended.
+  bool stuck = false;
+
+  WEFT_FIELDS(port, priority, packets, wire_bytes, busy, paused, pauses_sent, ecn_marks,
+              buffer_drops, link_drops, queue_p50, queue_p99, queue_max, stuck)
+};
+
+struct TransportCounters {
+  /// Data packets accepted in sequence, and their payload.
+  std::int64_t delivered_packets = 0;
+  Bytes delivered_bytes;
+  std::int64_t retransmitted_packets = 0;
+  std::int64_t timeouts = 0;
+  std::int64_t cnps = 0;
+  /// Everything sent, with headers and framing.
+  Bytes wire_bytes;
+
+  TransportCounters& operator+=(const TransportCounters& other) {
+    delivered_packets += other.delivered_packets;
+    delivered_bytes += other.delivered_bytes;
+    retransmitted_packets += other.retransmitted_packets;
+    timeouts += other.timeouts;
+    cnps += other.cnps;
+    wire_bytes += other.wire_bytes;
+    return *this;
+  }
+
+  WEFT_FIELDS(delivered_packets, delivered_bytes, retransmitted_packets, timeouts, cnps, wire_bytes)
+};
+
+/// Something about a peer that keeps a job from finishing.
+struct Complaint {
+  NodeId peer{};
+  std::string detail;
+
+  WEFT_FIELDS(peer, detail)
+};
+
+/// One node's share of one flow or collective.
+struct JobReport {
+  JobId job{};
+  std::optional<Time> finished;
+  TransportCounters transport;
+  std::vector<Complaint> waits;
+  std::vector<Complaint> broken_connections;
+  /// A rank's result, or what a flow left in its receiver's memory.
+  Buffer received;
+
+  WEFT_FIELDS(job, finished, transport, waits, broken_connections, received)
+};
+
+struct NodeReport {
+  std::vector<LaneReport> lanes;
+  std::vector<JobReport> jobs;
+  /// Link crossings that began here, pause frames included.
+  std::int64_t frames_sent = 0;
+  std::int64_t pause_frames = 0;
+  std::int64_t resume_frames = 0;
+  /// No route, TTL spent, malformed, or for nobody here.
+  std::int64_t discards = 0;
+
+  WEFT_FIELDS(lanes, jobs, frames_sent, pause_frames, resume_frames, discards)
+};
+
+}  // namespace weft

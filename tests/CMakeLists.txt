@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
+include(GoogleTest)
+
+# One program for each room that has a folder here.
+foreach(room IN LISTS WEFT_ROOMS)
+  file(GLOB sources CONFIGURE_DEPENDS ${room}/*.cpp)
+  if(sources)
+    add_executable(test_${room} ${sources})
+    target_link_libraries(test_${room} weft_${room} GTest::gmock_main rapidcheck PkgConfig::PCAP)
+    target_compile_definitions(test_${room} PRIVATE WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    set_target_properties(test_${room} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    gtest_discover_tests(test_${room} DISCOVERY_MODE PRE_TEST)
+  endif()
+endforeach()
