@@ -1,0 +1,87 @@
+/// The NIC's settings, and what one end of a reliable connection is built from.
+#pragma once
+
+#include "core/setting.h"
+#include "roce/dcqcn.h"
+#include "roce/line_rate.h"
+#include "roce/packet.h"
+
+namespace weft::roce {
+
+/// The congestion control algorithms. The first is the default.
+using CongestionSettings = std::variant<DcqcnSettings, LineRateSettings>;
+
+enum class Recovery { kGoBackN };
+constexpr auto names_of(Recovery /*tag*/) {
+  return std::array{Named<Recovery>{"go-back-n", Recovery::kGoBackN}};
+}
+
+/// As in libibverbs, this many RNR retries means no limit.
+inline constexpr std::int64_t kEndlessRnrRetries = 7;
+
+struct NicSettings {
+  Bytes mtu{4096};
+  CongestionSettings cc;
+  Recovery recovery = Recovery::kGoBackN;
+  std::int64_t qps = 1;
+  std::optional<Bytes> window;
+  std::int64_t ack_every = 16;
+  Time ack_delay = microseconds(8);
+  std::optional<Time> timeout;
+  std::int64_t retries = 7;
+  std::int64_t rnr_timer = 1;
+  std::int64_t rnr_retries = kEndlessRnrRetries;
+
+  static void declare(auto& self, auto& visit) {
+    visit("mtu", self.mtu, "Payload in a packet: 256, 512, 1024, 2048 or 4096.",
+          Limits{Bytes{256}, Bytes{4096}});
+    visit("cc", self.cc, "Congestion control.");
+    visit("recovery", self.recovery, "How lost packets are resent.");
+    visit("qps", self.qps,
+          "Queue pairs for each flow and each ring channel; more give ECMP more paths.",
+          Limits{1, 64});
+    visit("window", self.window,
+          "The most that a queue pair leaves unacknowledged. Auto: 4MiB, or four round trips of "
+          "the longest path if that is more.",
+          Limits{kibibytes(4), gibibytes(1)});
+    visit("ack_every", self.ack_every,
+          "Packets between requests for an ACK. The last packet of a message always asks.",
+          Limits{1, 4096});
+    visit("ack_delay", self.ack_delay,
+          "How long a collective's connection may hold an ACK to cover more packets. A flow's "
+          "answers at once.",
+          Limits{Time{}, milliseconds(1)});
+    visit("timeout", self.timeout,
+          "How long a sender waits for an ACK before it resends. Auto: 4ms, or if that is more, "
+          "two round trips of the longest path plus the time in which the slowest link drains a "
+          "switch's buffer.",
+          Limits{microseconds(1), seconds(3600)});
+    visit("retries", self.retries, "Timeouts in a row after which a connection fails at the next.",
+          Limits{0, 1000});
+    visit("rnr_timer", self.rnr_timer,
+          "The wait after an RNR NAK, in InfiniBand's code: 1 is 10us, 12 is 0.64ms.",
+          Limits{0, 31});
+    visit("rnr_retries", self.rnr_retries, "RNR NAKs in a row that are retried; 7 is endless.",
+          Limits{0, 7});
+  }
+};
+
+struct ConnectionPlan {
+  NodeId peer{};
+  Qpn qpn{};
+  Qpn peer_qpn{};
+  Psn first_psn{};
+  Psn peer_first_psn{};
+  std::uint16_t udp_source_port = 0;
+  Priority priority = kDataPriority;
+  Rate line_rate;
+  /// The NIC's settings of these names, as they apply to this connection.
+  Bytes window;
+  Time timeout;
+  Time ack_delay;
+
+  WEFT_FIELDS(peer, qpn, peer_qpn, first_psn, peer_first_psn, udp_source_port, priority, line_rate,
+              window, timeout, ack_delay)
+};
+
+}  // namespace weft::roce

@@ -1,0 +1,82 @@
+#include "roce/ethernet_port.h"
+
+#include "roce/ipv4.h"
+
+namespace weft::roce {
+
+EthernetPort::EthernetPort(const NodePlan& node, PortId port)
+    : link_(port, node.links[number(port)]),
+      addresses_{mac_of(node.links[number(port)].peer, node.links[number(port)].peer_port),
+                 mac_of(node.id, port)} {}
+
+LaneReport& EthernetPort::add_lane(Priority priority) {
+  lanes_.push_back({.port = link_.port(), .priority = priority});
+  lane_places_[number(priority)] = static_cast<std::uint8_t>(lanes_.size());
+  return lanes_.back();
+}
+
+void EthernetPort::transmit(NodeContext& context, const Pause& pause) {
+  bool stops = false;
+  for (const Priority priority : pause.priorities) {
+    if (pause.quanta[number(priority)] == 0) continue;
+    stops = true;
+    ++lane(priority).pauses_sent;
+  }
+  ++(stops ? pause_frames_ : resume_frames_);
+  link_.transmit(context, build_pause_frame(addresses_[1], pause));
+}
+
+EthernetPort::Arrival EthernetPort::lose(const Frame& frame) {
+  Priority priority{};
+  if (const auto ip = find_ipv4(frame.header_bytes())) {
+    priority = priority_of(ip->dscp());
+  } else if (const auto pause = parse_pause_frame(frame); pause && !pause->priorities.empty()) {
+    priority = *pause->priorities.begin();
+  }
+  ++lane(priority).link_drops;
+  return Arrival::kLost;
+}
+
+EthernetPort::Arrival EthernetPort::obey(Time now, const Frame& frame) {
+  if (const auto pause = parse_pause_frame(frame)) {
+    for (const Priority priority : pause->priorities) {
+      pause_until(now, priority, now + pause_time(pause->quanta[number(priority)], link_.rate()));
+    }
+  }
+  return Arrival::kFlowControl;
+}
+
+void EthernetPort::pause_until(Time now, Priority priority, Time until) {
+  Time& since = paused_since_[number(priority)];
+  Time& current = paused_until_[number(priority)];
+  if (current <= now) {
+    if (current > since) lane(priority).paused += current - since;
+    since = now;
+  }
+  current = until;
+}
+
+bool EthernetPort::handle_link_change(Time now) {
+  if (!link_.apply_next_change()) return false;
+  for (Time& until : paused_until_) until = std::min(until, now);
+  return true;
+}
+
+void EthernetPort::finish(Time now, Time end, PrioritySet waiting, NodeReport& report) {
+  for (std::size_t index = 0; index < kPriorities; ++index) {
+    const auto priority = static_cast<Priority>(index);
+    const Time last_pause = std::min(paused_until_[index], end) - paused_since_[index];
+    if (last_pause > Time{}) lane(priority).paused += last_pause;
+    if (waiting.contains(priority) && paused_until_[index] > now) lane(priority).stuck = true;
+  }
+  std::ranges::sort(lanes_, {}, &LaneReport::priority);
+  for (const LaneReport& counters : lanes_) {
+    report.lanes.push_back(counters);
+    report.frames_sent += counters.packets;
+  }
+  report.frames_sent += pause_frames_ + resume_frames_;
+  report.pause_frames += pause_frames_;
+  report.resume_frames += resume_frames_;
+}
+
+}  // namespace weft::roce

@@ -1,0 +1,69 @@
+/// The port that switches and NICs share: it addresses frames, obeys pauses, and counts by
+/// priority.
+#pragma once
+
+#include "core/link.h"
+#include "roce/pause.h"
+
+namespace weft::roce {
+
+class EthernetPort {
+ public:
+  EthernetPort(const NodePlan& node, PortId port);
+
+  [[nodiscard]] const LinkEnd& link() const { return link_; }
+
+  /// In the past if the priority may send.
+  [[nodiscard]] Time paused_until(Priority priority) const {
+    return paused_until_[number(priority)];
+  }
+
+  /// Sends at `frame->priority`, which is not paused, on an idle link.
+  void transmit(NodeContext& context, FramePtr frame) {
+    write_header(frame->header, 0, addresses_);
+    LaneReport& counters = lane(frame->priority);
+    ++counters.packets;
+    counters.wire_bytes += frame->wire_size();
+    counters.busy += link_.transmit(context, std::move(frame));
+  }
+
+  /// Needs an idle link; no pause holds a pause frame back.
+  void transmit(NodeContext& context, const Pause& pause);
+
+  enum class Arrival { kForTheNode, kLost, kFlowControl };
+  /// After `kFlowControl`, look again at what may be sent.
+  Arrival receive(Time now, const Frame& frame, Random& random) {
+    if (!link_.survives(now, frame, random)) return lose(frame);
+    return is_mac_control(frame) ? obey(now, frame) : Arrival::kForTheNode;
+  }
+
+  /// Applies the link's next planned change. True if it came back up, which lifts every pause.
+  bool handle_link_change(Time now);
+
+  /// The counters of one priority, made on first use.
+  LaneReport& lane(Priority priority) {
+    const std::uint8_t place = lane_places_[number(priority)];
+    return place != 0 ? lanes_[place - 1] : add_lane(priority);
+  }
+
+  /// Adds this port's counters to `report`. `waiting` are the priorities that still have frames.
+  void finish(Time now, Time end, PrioritySet waiting, NodeReport& report);
+
+ private:
+  LaneReport& add_lane(Priority priority);
+  Arrival lose(const Frame& frame);
+  Arrival obey(Time now, const Frame& frame);
+  void pause_until(Time now, Priority priority, Time until);
+
+  LinkEnd link_;
+  /// Destination, then source.
+  std::array<MacAddress, 2> addresses_;
+  std::array<std::uint8_t, kPriorities> lane_places_{};
+  std::vector<LaneReport> lanes_;
+  std::array<Time, kPriorities> paused_until_{};
+  std::array<Time, kPriorities> paused_since_{};
+  std::int64_t pause_frames_ = 0;
+  std::int64_t resume_frames_ = 0;
+};
+
+}  // namespace weft::roce

@@ -1,0 +1,61 @@
+/// Finds, checks and rewrites the IPv4 header of a frame, as a forwarding hop does.
+#pragma once
+
+#include "core/frame.h"
+#include "roce/headers.h"
+
+namespace weft::roce {
+
+/// The one's complement sum of RFC 1071, in the header's own byte order.
+inline std::uint16_t ones_complement_sum(const Ipv4Header& header) {
+  std::array<std::uint32_t, sizeof header / 4> words{};
+  std::memcpy(words.data(), &header, sizeof header);
+  std::uint64_t sum = 0;
+  for (const std::uint32_t word : words) sum += word;
+  for (int fold = 0; fold < 3; ++fold) sum = (sum & 0xffff) + (sum >> 16);
+  return static_cast<std::uint16_t>(sum + (sum >> 16));
+}
+
+inline void set_checksum(Ipv4Header& header) {
+  header.checksum = 0;
+  const auto checksum = static_cast<std::uint16_t>(~ones_complement_sum(header));
+  std::memcpy(header.checksum.data(), &checksum, sizeof checksum);
+}
+
+struct Ipv4Location {
+  Ipv4Header header;
+  std::size_t offset;
+
+  [[nodiscard]] std::size_t end() const { return offset + sizeof header; }
+  [[nodiscard]] Ecn ecn() const { return static_cast<Ecn>(header.tos & 3); }
+  [[nodiscard]] std::uint8_t dscp() const { return header.tos >> 2; }
+  /// True for a whole UDP datagram, false for a fragment of one.
+  [[nodiscard]] bool is_udp() const {
+    return header.protocol == kProtocolUdp && (header.fragment.value() & ~kDontFragment) == 0;
+  }
+};
+
+/// Looks behind at most one VLAN tag. Nothing for other protocols, IP options or a bad checksum.
+inline std::optional<Ipv4Location> find_ipv4(std::span<const std::byte> frame) {
+  std::size_t offset = sizeof(EthernetHeader);
+  auto type = read_header<Be16>(frame, offset - sizeof(Be16));
+  if (type && type->value() == kEtherTypeVlan) {
+    offset += sizeof(VlanTag);
+    type = read_header<Be16>(frame, offset - sizeof(Be16));
+  }
+  if (!type || type->value() != kEtherTypeIpv4) return std::nullopt;
+  const auto header = read_header<Ipv4Header>(frame, offset);
+  if (!header || header->version_and_length != kIpv4WithoutOptions ||
+      ones_complement_sum(*header) != 0xffff) {
+    return std::nullopt;
+  }
+  return Ipv4Location{*header, offset};
+}
+
+/// Stores a changed header with a new checksum. The ICRC masks TOS and TTL, so it stays right.
+inline void rewrite(Frame& frame, Ipv4Location ip) {
+  set_checksum(ip.header);
+  write_header(frame.header, ip.offset, ip.header);
+}
+
+}  // namespace weft::roce

@@ -1,0 +1,63 @@
+/// Registered memory: the only memory that a work request or a packet can reach.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "roce/packet.h"
+
+namespace weft::roce {
+
+/// A range of a region, as work requests and RETHs name it.
+struct Extent {
+  MemoryKey key{};
+  std::uint64_t address = 0;
+  Bytes size;
+
+  [[nodiscard]] Extent slice(Bytes offset, Bytes length) const {
+    return {key, address + static_cast<std::uint64_t>(offset.count()), length};
+  }
+};
+
+/// Where the planned region `index` (below 4) of a job lies on every node. Both ends of a
+/// connection work it out alone. Regions are at most 1 TiB and do not overlap.
+constexpr Extent region_of(JobId job, std::uint32_t index, Bytes size) {
+  const std::uint32_t key = (number(job) + 1) * 4 + index;
+  return {MemoryKey{key}, std::uint64_t{key} << 40, size};
+}
+
+enum class Access { kLocal, kRemoteWrite };
+
+struct Region {
+  Extent extent;
+  /// Null under `payload: none`: the bounds are checked and nothing is copied.
+  std::byte* data = nullptr;
+  Access access = Access::kLocal;
+};
+
+class MemoryTable {
+ public:
+  /// The memory must outlive every queue pair that uses the table.
+  void add(const Region& region) { regions_[region.extent.key] = region; }
+
+  /// Where `extent` starts, or nothing if its key, bounds or access are wrong. An empty extent
+  /// needs no key.
+  [[nodiscard]] std::optional<std::byte*> resolve(const Extent& extent, Access access) const {
+    if (extent.size == Bytes{}) return nullptr;
+    const auto found = regions_.find(extent.key);
+    if (found == regions_.end()) return std::nullopt;
+    const Region& region = found->second;
+    if (access == Access::kRemoteWrite && region.access != access) return std::nullopt;
+    if (extent.size < Bytes{} || extent.size > region.extent.size) return std::nullopt;
+    // An address below the region wraps to a huge offset.
+    const std::uint64_t offset = extent.address - region.extent.address;
+    const Bytes last_offset = region.extent.size - extent.size;
+    if (offset > static_cast<std::uint64_t>(last_offset.count())) return std::nullopt;
+    return region.data == nullptr ? nullptr : region.data + offset;
+  }
+
+ private:
+  std::unordered_map<MemoryKey, Region> regions_;
+};
+
+}  // namespace weft::roce

@@ -1,0 +1,101 @@
+/// Transport opcodes, and the extension headers that each one carries.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace weft::roce {
+
+/// The reliable-connection opcodes, and the CNP. UC and UD add 0x20 and 0x60 to them.
+enum class Opcode : std::uint8_t {
+  kSendFirst = 0x00,
+  kSendMiddle,
+  kSendLast,
+  kSendLastImmediate,
+  kSendOnly,
+  kSendOnlyImmediate,
+  kWriteFirst,
+  kWriteMiddle,
+  kWriteLast,
+  kWriteLastImmediate,
+  kWriteOnly,
+  kWriteOnlyImmediate,
+  kReadRequest,
+  kReadResponseFirst,
+  kReadResponseMiddle,
+  kReadResponseLast,
+  kReadResponseOnly,
+  kAcknowledge,
+  kAtomicAcknowledge,
+  kCompareSwap,
+  kFetchAdd,
+  kCnp = 0x81,
+};
+
+/// One packet's place in a send or a write.
+struct Segment {
+  bool write = false;
+  bool first = false;
+  bool last = false;
+  bool immediate = false;
+};
+
+constexpr Opcode opcode_of(Segment segment) {
+  const int ending = (segment.first ? 4 : 2) + (segment.immediate ? 1 : 0);
+  const int inside = segment.first ? 0 : 1;
+  return static_cast<Opcode>((segment.write ? 6 : 0) + (segment.last ? ending : inside));
+}
+
+/// Nothing unless `opcode` is a send or a write on a reliable connection.
+constexpr std::optional<Segment> segment_of(Opcode opcode) {
+  if (opcode > Opcode::kWriteOnlyImmediate) return std::nullopt;
+  const int place = static_cast<int>(opcode) % 6;
+  return Segment{.write = opcode >= Opcode::kWriteFirst,
+                 .first = place == 0 || place >= 4,
+                 .last = place >= 2,
+                 .immediate = place == 3 || place == 5};
+}
+
+/// The headers behind the BTH, in their order on the wire.
+struct Extensions {
+  /// A DETH, an AtomicETH or the CNP's reserved bytes: skipped, not read.
+  std::uint8_t leading = 0;
+  bool reth = false;
+  bool aeth = false;
+  bool immediate = false;
+  /// An AtomicAckETH.
+  std::uint8_t trailing = 0;
+
+  [[nodiscard]] constexpr std::size_t size() const {
+    return leading + (reth ? 16U : 0U) + (aeth ? 4U : 0U) + (immediate ? 4U : 0U) + trailing;
+  }
+};
+
+/// Nothing for an opcode that RC, UC and UD do not define.
+constexpr std::optional<Extensions> extensions_of(Opcode opcode) {
+  constexpr int kUc = 1;
+  constexpr int kUd = 3;
+  const int service = static_cast<int>(opcode) >> 5;
+  const auto segment = segment_of(static_cast<Opcode>(static_cast<int>(opcode) & 0x1f));
+  if (segment && service <= kUc) {
+    return Extensions{.reth = segment->write && segment->first, .immediate = segment->immediate};
+  }
+  if (segment && service == kUd && !segment->write && segment->first && segment->last) {
+    return Extensions{.leading = 8, .immediate = segment->immediate};
+  }
+  switch (opcode) {
+    case Opcode::kReadRequest: return Extensions{.reth = true};
+    case Opcode::kReadResponseMiddle: return Extensions{};
+    case Opcode::kReadResponseFirst:
+    case Opcode::kReadResponseLast:
+    case Opcode::kReadResponseOnly:
+    case Opcode::kAcknowledge: return Extensions{.aeth = true};
+    case Opcode::kAtomicAcknowledge: return Extensions{.aeth = true, .trailing = 8};
+    case Opcode::kCompareSwap:
+    case Opcode::kFetchAdd: return Extensions{.leading = 28};
+    case Opcode::kCnp: return Extensions{.leading = 16};
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace weft::roce

@@ -1,0 +1,74 @@
+/// A RoCEv2 packet's fields in host order, and the way between them and a frame.
+#pragma once
+
+#include "core/frame.h"
+#include "roce/headers.h"
+#include "roce/opcode.h"
+
+namespace weft::roce {
+
+enum class Qpn : std::uint32_t {};
+enum class MemoryKey : std::uint32_t {};
+
+/// A packet sequence number: 24 bits that wrap.
+enum class Psn : std::uint32_t {};
+inline constexpr std::uint32_t kPsnMask = 0xffffff;
+constexpr Psn operator+(Psn psn, std::int64_t steps) {
+  return Psn{(number(psn) + static_cast<std::uint32_t>(steps)) & kPsnMask};
+}
+/// The signed distance, taking the shorter way round.
+constexpr std::int32_t operator-(Psn a, Psn b) {
+  return static_cast<std::int32_t>((number(a) - number(b)) << 8) >> 8;
+}
+
+/// The AETH's syndrome. The low five bits of an ACK (credits) and of an RNR NAK (its timer) vary.
+enum class Syndrome : std::uint8_t {
+  /// With "no credit count", as rdma_rxe sends it.
+  kAck = 0x1f,
+  kRnrNak = 0x20,
+  kSequenceNak = 0x60,
+  kInvalidRequestNak = 0x61,
+  kAccessNak = 0x62,
+  kOperationNak = 0x63,
+};
+
+struct Packet {
+  IpAddress source{};
+  IpAddress destination{};
+  std::uint8_t dscp = 0;
+  Ecn ecn = Ecn::kNotCapable;
+  std::uint16_t source_port = 0;
+
+  Opcode opcode{};
+  Qpn destination_qp{};
+  Psn psn{};
+  bool ack_request = false;
+
+  /// From the extension headers, where the opcode has them.
+  std::uint64_t remote_address = 0;
+  MemoryKey remote_key{};
+  std::uint32_t write_length = 0;
+  Syndrome syndrome{};
+  std::uint32_t msn = 0;
+  std::uint32_t immediate = 0;
+
+  /// Without the pad. `payload` is null under `payload: none`, and otherwise borrowed.
+  std::uint32_t payload_size = 0;
+  const std::byte* payload = nullptr;
+
+  bool operator==(const Packet&) const = default;
+};
+
+/// The largest frame that a connection with this MTU sends: a write with a RETH and an immediate.
+constexpr Bytes largest_frame(Bytes mtu) {
+  return mtu + Bytes{sizeof(EthernetHeader) + sizeof(Ipv4Header) + sizeof(UdpHeader) + sizeof(Bth) +
+                     sizeof(Reth) + sizeof(Be32) + kIcrcSize};
+}
+
+/// Copies the payload. The MAC addresses are left to the port that sends the frame.
+FramePtr build_frame(const Packet& packet);
+
+/// Nothing unless the frame is a well-formed RoCEv2 packet. Does not check the ICRC.
+std::optional<Packet> parse_packet(const Frame& frame);
+
+}  // namespace weft::roce
