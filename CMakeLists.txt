@@ -35,7 +35,7 @@ find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
 
 # A room may link only those before it.
-set(WEFT_ROOMS core roce)
+set(WEFT_ROOMS core roce sharp runtime)
 foreach(room IN LISTS WEFT_ROOMS)
   add_subdirectory(${room})
 endforeach()

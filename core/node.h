@@ -60,6 +60,8 @@ class NodeContext {
   virtual void send(PortId port, FramePtr frame, Time arrival) = 0;
   /// Timers cannot be cancelled. One set for now runs after everything else that is due now.
   virtual void set_timer(Time at, Timer timer) = 0;
+  /// Tells of a frame that the link did not lose, before the node changes it. For captures.
+  virtual void on_received(PortId /*port*/, const Frame& /*frame*/) {}
 
  protected:
   void set_now(Time now) { now_ = now; }
