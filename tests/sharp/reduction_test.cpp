@@ -1,0 +1,299 @@
+#include "sharp/reduction.h"
+
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <vector>
+
+#include "core/random.h"
+
+namespace weft::sharp {
+namespace {
+
+using enum DataType;
+using enum Operator;
+
+/// The bits of one element, and of all the elements of an operand.
+using Bits = std::uint64_t;
+using Elements = std::vector<Bits>;
+
+constexpr std::array kTypes{kFloat32, kFloat64, kFloat16, kBfloat16, kInt32, kInt64};
+constexpr std::array kOperators{kSum, kMin, kMax};
+
+std::size_t width_of(DataType type) { return static_cast<std::size_t>(size_of(type).count()); }
+
+/// A binary format, worked from the definitions in IEEE 754 with libm: it shares no step with the
+/// kernels' shifts and masks.
+struct Format {
+  int exponent_bits;
+  int fraction_bits;
+
+  [[nodiscard]] int bias() const { return (1 << (exponent_bits - 1)) - 1; }
+  [[nodiscard]] Bits unit() const { return Bits{1} << fraction_bits; }
+  [[nodiscard]] Bits sign() const { return unit() << exponent_bits; }
+  [[nodiscard]] Bits infinity() const { return sign() - unit(); }
+  [[nodiscard]] Bits quiet_nan() const { return infinity() + unit() / 2; }
+  [[nodiscard]] Bits one() const { return static_cast<Bits>(bias()) * unit(); }
+
+  [[nodiscard]] double decode(Bits bits) const {
+    const Bits magnitude = bits % sign();
+    if (magnitude > infinity()) return std::numeric_limits<double>::quiet_NaN();
+    const auto exponent = static_cast<int>(magnitude / unit());
+    const auto significand = static_cast<double>(magnitude % unit() + (exponent > 0 ? unit() : 0));
+    const double value =
+        magnitude == infinity()
+            ? std::numeric_limits<double>::infinity()
+            : std::ldexp(significand, std::max(exponent, 1) - bias() - fraction_bits);
+    return bits >= sign() ? -value : value;
+  }
+
+  [[nodiscard]] Bits encode(double value) const {
+    if (std::isnan(value)) return quiet_nan();
+    const Bits sign_bit = std::signbit(value) ? sign() : 0;
+    if (std::isinf(value)) return sign_bit + infinity();
+    const int exponent = std::max(std::ilogb(value), 1 - bias());
+    const double significand =
+        std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent));
+    const Bits binades_below = static_cast<Bits>(exponent + bias() - 1) * unit();
+    return sign_bit + std::min(binades_below + static_cast<Bits>(significand), infinity());
+  }
+};
+
+/// Integers borrow the format of their width, whose edge cases are theirs too.
+Format format_of(DataType type) {
+  if (type == kFloat16) return {5, 10};
+  if (type == kBfloat16) return {8, 7};
+  return width_of(type) == 4 ? Format{8, 23} : Format{11, 52};
+}
+
+template <class Integer>
+Bits expected_integer(Operator op, const Elements& column) {
+  using Unsigned = std::make_unsigned_t<Integer>;
+  const auto as_signed = [](Bits bits) { return static_cast<Integer>(bits); };
+  if (op == kMin) return std::ranges::min(column, {}, as_signed);
+  if (op == kMax) return std::ranges::max(column, {}, as_signed);
+  Unsigned sum = 0;
+  for (const Bits bits : column) sum += static_cast<Unsigned>(bits);
+  return sum;
+}
+
+template <class Float>
+Bits expected_float(Operator op, Format format, const Elements& column) {
+  const auto below = [](Float a, Float b) { return std::is_lt(std::strong_order(a, b)); };
+  auto result = static_cast<Float>(format.decode(column.front()));
+  for (const Bits bits : std::span(column).subspan(1)) {
+    const auto value = static_cast<Float>(format.decode(bits));
+    if (op == kSum || std::isnan(result) || std::isnan(value)) {
+      result += value;
+    } else {
+      result = op == kMin ? std::min(result, value, below) : std::max(result, value, below);
+    }
+  }
+  return format.encode(result);
+}
+
+Elements expected(Reduction reduction, const std::vector<Elements>& operands) {
+  const auto [type, op] = reduction;
+  Elements result(operands.front().size());
+  Elements column(operands.size());
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    for (std::size_t j = 0; j < column.size(); ++j) column[j] = operands[j][i];
+    switch (type) {
+      case kInt32: result[i] = expected_integer<std::int32_t>(op, column); break;
+      case kInt64: result[i] = expected_integer<std::int64_t>(op, column); break;
+      case kFloat64: result[i] = expected_float<double>(op, format_of(type), column); break;
+      default: result[i] = expected_float<float>(op, format_of(type), column);
+    }
+  }
+  return result;
+}
+
+struct Placement {
+  std::size_t misalignment = 0;
+  /// The operand that receives the result, if any does.
+  std::optional<std::size_t> overwritten;
+};
+
+/// Each block ends where its allocation does, so that AddressSanitizer sees any overrun.
+Elements actual(Reduction reduction, const std::vector<Elements>& operands, Placement placement) {
+  const std::size_t width = width_of(reduction.type);
+  const std::size_t count = operands.front().size();
+  const std::size_t start = placement.misalignment;
+  std::vector blocks(operands.size() + 1, std::vector<std::byte>(start + count * width));
+  std::vector<const std::byte*> pointers;
+  for (std::size_t j = 0; j < operands.size(); ++j) {
+    pointers.push_back(blocks[j].data() + start);
+    for (std::size_t i = 0; i < count; ++i) {
+      std::memcpy(&blocks[j][start + i * width], &operands[j][i], width);
+    }
+  }
+  const auto out =
+      std::span(blocks[placement.overwritten.value_or(operands.size())]).subspan(start);
+  reduce(reduction, pointers, out);
+  Elements result(count);
+  for (std::size_t i = 0; i < count; ++i) std::memcpy(&result[i], &out[i * width], width);
+  return result;
+}
+
+/// Compares bits on each instruction set of this CPU. One that the build leaves out runs as scalar.
+testing::AssertionResult gives(Reduction reduction, const std::vector<Elements>& operands,
+                               const Elements& wanted, Placement placement = {}) {
+  static const std::int64_t kSupported = hwy::SupportedTargets();
+  for (std::int64_t targets = kSupported; targets != 0; targets &= targets - 1) {
+    const std::int64_t target = targets & -targets;
+    hwy::SetSupportedTargetsForTest(target);
+    const Elements got = actual(reduction, operands, placement);
+    hwy::SetSupportedTargetsForTest(0);
+    if (got == wanted) continue;
+    const auto i = static_cast<std::size_t>(std::ranges::mismatch(got, wanted).in1 - got.begin());
+    testing::Message message;
+    message << hwy::TargetName(target) << ", element " << i << " of " << got.size() << ": "
+            << name_of(reduction.type) << ' ' << name_of(reduction.op) << " of" << std::hex;
+    for (const Elements& operand : operands) message << ' ' << operand[i];
+    return testing::AssertionFailure(message << " is " << got[i] << ", not " << wanted[i]);
+  }
+  return testing::AssertionSuccess();
+}
+
+testing::AssertionResult agrees(Reduction reduction, const std::vector<Elements>& operands,
+                                Placement placement = {}) {
+  return gives(reduction, operands, expected(reduction, operands), placement);
+}
+
+Elements edge_cases(DataType type) {
+  const Format f = format_of(type);
+  Elements cases;
+  for (const Bits magnitude : {Bits{0}, Bits{1}, f.unit() - 1, f.unit(), f.one(), f.one() + 1,
+                               f.infinity() - 1, f.infinity(), f.infinity() + 1, f.sign() - 1}) {
+    cases.insert(cases.end(), {magnitude, f.sign() + magnitude});
+  }
+  return cases;
+}
+
+/// Mostly values of like size, whose sums round; then any bits at all, and edge cases.
+std::vector<Elements> random_operands(DataType type, std::size_t operands, std::size_t count) {
+  const Format f = format_of(type);
+  const Elements edges = edge_cases(type);
+  Random random(hash(1, type, operands, count));
+  std::vector result(operands, Elements(count));
+  for (Elements& operand : result) {
+    for (Bits& bits : operand) {
+      bits = random.chance(0.8) ? f.one() + random.below(4 * f.unit()) : random.below(f.sign());
+      if (random.chance(0.5)) bits += f.sign();
+      if (random.chance(0.05)) bits = edges[random.below(edges.size())];
+    }
+  }
+  return result;
+}
+
+Elements every_half() {
+  Elements halves(1 << 16);
+  for (std::size_t i = 0; i < halves.size(); ++i) halves[i] = i;
+  return halves;
+}
+
+TEST(Reduction, AgreesWithScalarArithmeticAtEveryTailLength) {
+  for (const DataType type : kTypes) {
+    for (const std::size_t operands : {1, 2, 3, 8}) {
+      for (std::size_t count = 0; count <= 131; ++count) {
+        const auto inputs = random_operands(type, operands, count);
+        for (const Operator op : kOperators) ASSERT_TRUE(agrees({type, op}, inputs));
+      }
+    }
+  }
+}
+
+TEST(Reduction, WritesOverAnyOperandAtAnyAlignment) {
+  for (const DataType type : kTypes) {
+    for (const std::size_t operands : {1, 2, 3}) {
+      const auto inputs = random_operands(type, operands, 203);
+      for (std::size_t shift = 0; shift < 9; ++shift) {
+        for (const Operator op : kOperators) {
+          ASSERT_TRUE(agrees({type, op}, inputs, {shift, shift % operands}));
+        }
+      }
+    }
+  }
+}
+
+TEST(Reduction, CombinesEveryPairOfEdgeCases) {
+  for (const DataType type : kTypes) {
+    const Elements edges = edge_cases(type);
+    for (const Bits edge : edges) {
+      for (const Operator op : kOperators) {
+        ASSERT_TRUE(agrees({type, op}, {Elements(edges.size(), edge), edges}));
+      }
+    }
+  }
+}
+
+TEST(Reduction, PassesEveryHalfThroughUnchangedButForNan) {
+  for (const DataType type : {kFloat16, kBfloat16}) {
+    const Format f = format_of(type);
+    Elements wanted = every_half();
+    std::ranges::replace_if(
+        wanted, [&](Bits bits) { return bits % f.sign() > f.infinity(); }, f.quiet_nan());
+    for (const Operator op : kOperators) EXPECT_TRUE(gives({type, op}, {every_half()}, wanted));
+  }
+}
+
+TEST(Reduction, CombinesEveryHalfWithOthers) {
+  const Elements halves = every_half();
+  for (const DataType type : {kFloat16, kBfloat16}) {
+    const Elements others = random_operands(type, 1, halves.size()).front();
+    for (const Operator op : kOperators) EXPECT_TRUE(agrees({type, op}, {halves, others}));
+  }
+}
+
+TEST(Reduction, RoundsEveryHalfAtATieAndOnBothSidesOfIt) {
+  const Elements halves = every_half();
+  for (const DataType type : {kFloat16, kBfloat16}) {
+    const Format f = format_of(type);
+    const auto fraction_of_a_step = [&](double fraction) {
+      Elements result;
+      for (const Bits bits : halves) {
+        result.push_back(f.encode((f.decode(bits | 1) - f.decode(bits & ~Bits{1})) * fraction));
+      }
+      return result;
+    };
+    const Elements tie = fraction_of_a_step(0.5);
+    for (const double nudge : {0.0, 0x1p-13, -0x1p-13}) {
+      EXPECT_TRUE(agrees({type, kSum}, {halves, tie, fraction_of_a_step(nudge)}));
+    }
+  }
+}
+
+TEST(Reduction, RoundsHalfTypesOnceToNearestEven) {
+  // float16 steps by 2 from 2048 (0x6800), and bfloat16 from 256 (0x4380). Each gets 1 added.
+  EXPECT_TRUE(gives({kFloat16, kSum}, {{0x6800, 0x6801}, {0x3c00, 0x3c00}}, {0x6800, 0x6802}));
+  EXPECT_TRUE(gives({kFloat16, kSum}, {{0x6800}, {0x3c00}, {0x3c00}}, {0x6801}));
+  EXPECT_TRUE(gives({kBfloat16, kSum}, {{0x4380, 0x4381}, {0x3f80, 0x3f80}}, {0x4380, 0x4382}));
+  EXPECT_TRUE(gives({kBfloat16, kSum}, {{0x4380}, {0x3f80}, {0x3f80}}, {0x4381}));
+  // 65504 + 16 is the first sum to overflow.
+  EXPECT_TRUE(gives({kFloat16, kSum}, {{0x7bff, 0x7bff}, {0x4bff, 0x4c00}}, {0x7bff, 0x7c00}));
+}
+
+TEST(Reduction, AddsFromTheFirstOperandToTheLast) {
+  const Bits big = std::bit_cast<std::uint32_t>(0x1p24F);
+  const Bits one = std::bit_cast<std::uint32_t>(1.0F);
+  EXPECT_TRUE(gives({kFloat32, kSum}, {{big, one}, {one, one}, {one, big}}, {big, big + 1}));
+}
+
+TEST(Reduction, MakesALoneNanCanonicalWhereverItIs) {
+  constexpr std::size_t kCount = 150;
+  for (std::size_t i = 0; i < kCount; ++i) {
+    Elements operand(kCount);
+    Elements wanted(kCount);
+    operand[i] = 0xff80'0001;
+    wanted[i] = 0x7fc0'0000;
+    ASSERT_TRUE(gives({kFloat32, kSum}, {operand, Elements(kCount)}, wanted));
+  }
+}
+
+}  // namespace
+}  // namespace weft::sharp
