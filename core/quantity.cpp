@@ -128,7 +128,7 @@ Bytes parse_bytes(std::string_view text) {
     throw InputError(
         fmt::format("'{0}' could be a power of ten or of two; write {0}B or {0}iB", text));
   }
-  if (unit.size() == 2 && unit[1] == 'b' &&
+  if (unit.size() > 1 && unit.back() == 'b' &&
       std::isupper(static_cast<unsigned char>(unit[0])) != 0) {
     throw InputError(fmt::format("'{}' could be bits or bytes; sizes are in bytes, as in {}B", text,
                                  text.substr(0, text.size() - 1)));
@@ -175,9 +175,14 @@ double parse_real(std::string_view text) {
   if (written.unit == "%") {
     value /= 100;
   } else if (written.unit.starts_with('/')) {
-    value /= static_cast<long double>(parse_integer(written.unit.substr(1)));
+    const std::int64_t divisor = parse_integer(written.unit.substr(1));
+    if (divisor == 0) throw InputError(fmt::format("'{}' divides by zero", text));
+    value /= static_cast<long double>(divisor);
   } else if (!written.unit.empty()) {
     throw InputError(fmt::format("'{}' is not a plain number; write it like 0.01 or 1%", text));
+  }
+  if (std::fabs(value) > std::numeric_limits<double>::max()) {
+    throw InputError(fmt::format("'{}' is too large", text));
   }
   return static_cast<double>(value);
 }
