@@ -78,13 +78,15 @@ class Dcqcn final : public CongestionControl {
 
   /// Rc = (Rc + Rt) / 2. After fast recovery Rt first grows, once by RAI and then by RHAI.
   void increase() {
+    Rate step;
     if (increases_ == settings_.fast_recovery_steps) {
-      target_ += settings_.rai.value_or(scale_from_100g(mbps(20), line_rate_));
+      step = settings_.rai.value_or(scale_from_100g(mbps(20), line_rate_));
     } else if (increases_ > settings_.fast_recovery_steps) {
-      target_ += settings_.rhai.value_or(scale_from_100g(mbps(200), line_rate_));
+      step = settings_.rhai.value_or(scale_from_100g(mbps(200), line_rate_));
     }
-    target_ = std::min(target_, line_rate_);
-    current_ = (current_ + target_ + Rate{1}) / 2;
+    // By differences, since a sum overflows on an unlimited port.
+    target_ += std::min(step, line_rate_ - target_);
+    current_ = target_ - (target_ - current_) / 2;
     ++increases_;
     next_increase_ = current_ == line_rate_ ? kNever : next_increase_ + settings_.rate_timer;
   }
