@@ -1,0 +1,5 @@
+add_library(weft_topologies custom.cpp graph.cpp placement.cpp presets.cpp routes.cpp survey.cpp)
+target_link_libraries(weft_topologies PUBLIC weft_core)
+
+file(GLOB presets CONFIGURE_DEPENDS presets/*.yaml)
+weft_embed(weft_topologies presets.inc ${presets})
