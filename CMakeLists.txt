@@ -30,12 +30,13 @@ if(WEFT_SANITIZE)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
+include(cmake/embed.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
 
 # A room may link only those before it.
-set(WEFT_ROOMS core roce sharp runtime)
+set(WEFT_ROOMS core roce topologies sharp runtime switchd)
 foreach(room IN LISTS WEFT_ROOMS)
   add_subdirectory(${room})
 endforeach()

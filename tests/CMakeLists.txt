@@ -3,6 +3,8 @@ find_package(rapidcheck REQUIRED)
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 include(GoogleTest)
 
+add_custom_target(unit_tests)
+
 # One program for each room that has a folder here.
 foreach(room IN LISTS WEFT_ROOMS)
   file(GLOB sources CONFIGURE_DEPENDS ${room}/*.cpp)
@@ -12,5 +14,6 @@ foreach(room IN LISTS WEFT_ROOMS)
     target_compile_definitions(test_${room} PRIVATE WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     set_target_properties(test_${room} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     gtest_discover_tests(test_${room} DISCOVERY_MODE PRE_TEST)
+    add_dependencies(unit_tests test_${room})
   endif()
 endforeach()

@@ -1,0 +1,44 @@
+/// Places aggregation trees on a fabric, within each switch's quota of groups.
+#pragma once
+
+#include <map>
+
+#include "topologies/graph.h"
+
+namespace weft::sharp {
+
+struct Tree {
+  NodeId root{};
+  /// For each switch, its children in the order of their lowest ranks.
+  std::map<NodeId, std::vector<NodeId>> children;
+};
+
+/// Why a collective got no tree.
+struct Refusal {
+  std::string reason;
+};
+
+class TreeManager {
+ public:
+  /// Keeps `graph` by reference, and uses the links between switches that are up at time zero.
+  TreeManager(const topologies::Graph& graph, std::int64_t groups)
+      : graph_(graph), groups_(groups), used_(graph.size()) {}
+
+  /// The shallowest tree of shortest paths over the ranks; among equals, that with the least used
+  /// root.
+  std::variant<Tree, Refusal> place(std::span<const NodeId> ranks);
+
+ private:
+  [[nodiscard]] bool has_room(NodeId node) const { return used_[number(node)] < groups_; }
+  [[nodiscard]] std::vector<NodeId> roots_by_merit(std::span<const NodeId> ranks) const;
+  [[nodiscard]] std::optional<Tree> grow(NodeId root, std::span<const NodeId> ranks) const;
+  [[nodiscard]] std::optional<NodeId> parent_of(NodeId node, std::span<const int> distances,
+                                                const Tree& tree) const;
+
+  const topologies::Graph& graph_;
+  std::int64_t groups_;
+  /// By node.
+  std::vector<std::int64_t> used_;
+};
+
+}  // namespace weft::sharp

@@ -1,0 +1,87 @@
+#include "switchd/shared_buffer.h"
+
+#include <cassert>
+
+namespace weft::switchd {
+namespace {
+
+/// The frame that crosses the threshold; one that the pause must wait behind, after another pause;
+/// the pause itself; the cable both ways; and a frame that the peer has just begun.
+Bytes headroom_for(const LinkPlan& link, Bytes largest_frame) {
+  return bytes_in(link.delay * 2, link.rate) + (largest_frame + kFraming) * 3 +
+         (kMinFrame + kFraming) * 2;
+}
+
+}  // namespace
+
+SharedBuffer::SharedBuffer(const SwitchSettings& settings, std::span<const LinkPlan> links,
+                           Bytes largest_frame)
+    : shared_size_(settings.buffer),
+      alpha_(settings.pfc.alpha),
+      lossy_alpha_(settings.lossy_alpha),
+      xoff_(settings.pfc.xoff.value_or(settings.buffer)),
+      resume_offset_(settings.pfc.resume_offset),
+      largest_frame_(largest_frame),
+      ports_(links.size() + 1) {
+  if (settings.pfc.enabled) {
+    for (const auto priority : settings.pfc.priorities) {
+      lossless_.insert(static_cast<Priority>(priority));
+    }
+  }
+  for (std::size_t port = 0; port < links.size(); ++port) {
+    ports_[port].headroom =
+        settings.pfc.headroom.value_or(headroom_for(links[port], largest_frame));
+    shared_size_ -= ports_[port].headroom * lossless_.size();
+  }
+  free_ = shared_size_;
+}
+
+SharedBuffer::Verdict SharedBuffer::admit(PortId ingress, Priority priority, Bytes size,
+                                          Bytes queued) {
+  Ingress& port = ports_[number(ingress)];
+  Account& account = port.accounts[number(priority)];
+  const bool lossless = lossless_.contains(priority);
+  if (ingress == internal_port() ||
+      (lossless ? is_below_xoff(account.shared, size)
+                : fits(queued, size, lossy_alpha_) || (queued == Bytes{} && size <= free_))) {
+    account.shared += size;
+    free_ -= size;
+    assert(free_ >= Bytes{});
+    return Verdict::kAdmit;
+  }
+  if (!lossless) return Verdict::kDrop;
+
+  const bool was_paused = port.paused.contains(priority);
+  port.paused.insert(priority);
+  if (account.in_headroom + size > port.headroom) {
+    return was_paused ? Verdict::kDrop : Verdict::kDropAndPause;
+  }
+  account.in_headroom += size;
+  return was_paused ? Verdict::kAdmit : Verdict::kAdmitAndPause;
+}
+
+void SharedBuffer::release(PortId ingress, Priority priority, Bytes size) {
+  Account& account = ports_[number(ingress)].accounts[number(priority)];
+  const Bytes from_headroom = std::min(size, account.in_headroom);
+  account.in_headroom -= from_headroom;
+  account.shared -= size - from_headroom;
+  free_ += size - from_headroom;
+  assert(account.shared >= Bytes{});
+}
+
+bool SharedBuffer::poll_resume(PortId ingress, Priority priority) {
+  Ingress& port = ports_[number(ingress)];
+  if (!port.paused.contains(priority)) return false;
+  const Account& account = port.accounts[number(priority)];
+  if (account.in_headroom > Bytes{}) return false;
+  if (account.shared > Bytes{} && !is_below_xoff(account.shared, resume_offset_)) return false;
+  port.paused.erase(priority);
+  return true;
+}
+
+bool SharedBuffer::has_room_for_engine(Priority priority) const {
+  const Bytes held = ports_.back().accounts[number(priority)].shared;
+  return held == Bytes{} ? largest_frame_ <= free_ : fits(held, largest_frame_, alpha_);
+}
+
+}  // namespace weft::switchd
