@@ -1,0 +1,112 @@
+#include "hostagent/flow.h"
+
+#include <fmt/core.h>
+
+#include "hostagent/tensor.h"
+
+namespace weft::hostagent {
+namespace {
+
+/// Long enough for the RETH to cost under 0.01%.
+constexpr Bytes kLongestMessage = kibibytes(256);
+
+roce::Extent block_of(const TaskContext& context) {
+  const Assignment& flow = context.assignment;
+  return roce::region_of(flow.job, 0,
+                         flow_block_size(flow.size, context.mtu, std::ssize(flow.connections)));
+}
+
+class Sender final : public Task {
+ public:
+  explicit Sender(const TaskContext& context)
+      : flow_(context.assignment),
+        verbs_(context.verbs),
+        block_(block_of(context)),
+        memory_(buffer_for(context.payload, block_.size)) {
+    fill_flow_block(context.data_seed, flow_.job, memory_.bytes());
+    verbs_.register_region({block_, memory_.data()});
+    const std::int64_t stripes = std::ssize(flow_.connections);
+    for (std::int64_t i = 0; i < stripes; ++i) {
+      stripes_.push_back({.unposted = share_of(flow_.size, context.mtu, stripes, i).size});
+    }
+  }
+
+  void start(Time /*now*/) override {
+    for (std::size_t i = 0; i < stripes_.size(); ++i) post(i);
+  }
+
+  void handle_completion(Time now, const roce::Completion& completion) override {
+    const std::size_t index = flow_.place_of(completion.qpn);
+    stripes_[index].outstanding -= completion.size;
+    completed_ += completion.size;
+    if (completed_ == flow_.size) finished_ = now;
+    post(index);
+  }
+
+  void finish(JobReport& report) override {
+    report.finished = finished_;
+    if (finished_) return;
+    report.waits.push_back({flow_.connections.front().peer,
+                            fmt::format("acknowledgement of {} of {} bytes",
+                                        (flow_.size - completed_).count(), flow_.size.count())});
+  }
+
+ private:
+  struct Stripe {
+    Bytes unposted;
+    Bytes outstanding;
+  };
+
+  /// Keeps more posted than the window lets out, so that the NIC never waits for the host.
+  void post(std::size_t index) {
+    Stripe& stripe = stripes_[index];
+    const roce::ConnectionPlan& connection = flow_.connections[index];
+    while (stripe.unposted > Bytes{} && stripe.outstanding < connection.window + block_.size) {
+      const roce::Extent message = block_.slice(Bytes{}, std::min(stripe.unposted, block_.size));
+      verbs_.post_send(connection.qpn, {.local = message, .remote = message});
+      stripe.unposted -= message.size;
+      stripe.outstanding += message.size;
+    }
+  }
+
+  const Assignment& flow_;
+  Verbs& verbs_;
+  roce::Extent block_;
+  Buffer memory_;
+  std::vector<Stripe> stripes_;
+  Bytes completed_;
+  std::optional<Time> finished_;
+};
+
+/// Writes complete at the sender alone, so the receiver only lends its memory.
+class Receiver final : public Task {
+ public:
+  explicit Receiver(const TaskContext& context)
+      : memory_(buffer_for(context.payload, block_of(context).size)) {
+    context.verbs.register_region({block_of(context), memory_.data(), roce::Access::kRemoteWrite});
+  }
+
+  void start(Time /*now*/) override {}
+  void handle_completion(Time /*now*/, const roce::Completion& /*completion*/) override {}
+  void finish(JobReport& report) override { report.received = std::move(memory_); }
+
+ private:
+  Buffer memory_;
+};
+
+}  // namespace
+
+Bytes flow_block_size(Bytes size, Bytes mtu, std::int64_t queue_pairs) {
+  return std::min(kLongestMessage, share_of(size, mtu, queue_pairs, 0).size);
+}
+
+void fill_flow_block(std::uint64_t data_seed, JobId job, std::span<std::byte> block) {
+  fill_input(sharp::DataType::kInt64, data_seed, Rank{number(job)}, Bytes{}, block);
+}
+
+std::unique_ptr<Task> FlowEnd::make(const TaskContext& context) const {
+  if (sends) return std::make_unique<Sender>(context);
+  return std::make_unique<Receiver>(context);
+}
+
+}  // namespace weft::hostagent

@@ -1,0 +1,21 @@
+/// A flow: RDMA writes from one host to another, shared equally among its queue pairs.
+#pragma once
+
+#include "hostagent/task.h"
+
+namespace weft::hostagent {
+
+/// A flow writes one block of memory over and over, so its size costs no memory. The block is as
+/// long as its longest message.
+Bytes flow_block_size(Bytes size, Bytes mtu, std::int64_t queue_pairs);
+void fill_flow_block(std::uint64_t data_seed, JobId job, std::span<std::byte> block);
+
+struct FlowEnd {
+  bool sends = false;
+
+  [[nodiscard]] std::unique_ptr<Task> make(const TaskContext& context) const;
+
+  WEFT_FIELDS(sends)
+};
+
+}  // namespace weft::hostagent

@@ -1,0 +1,44 @@
+/// The ring all-reduce: a reduce-scatter and an all-gather, pipelined slice by slice.
+///
+/// Each channel is a ring of its own over a part of the tensor, cut into a segment for each rank.
+/// Segment s leaves the rank at position s, gains an operand at each of the next n - 1, and then
+/// goes round again as the result. A slice is written straight into the neighbour's output.
+#pragma once
+
+#include "hostagent/settings.h"
+#include "hostagent/task.h"
+#include "sharp/reduction.h"
+
+namespace weft::hostagent {
+
+struct RingLayout {
+  sharp::Reduction reduction;
+  Bytes size;
+  std::int64_t ranks = 0;
+  std::int64_t channels = 0;
+  Bytes slice;
+
+  static RingLayout choose(sharp::Reduction reduction, Bytes size, std::int64_t ranks,
+                           const CollectiveSettings& settings, const roce::NicSettings& nic);
+
+  /// Empty for some segments of a small tensor.
+  [[nodiscard]] Share segment(std::int64_t channel, std::int64_t index) const {
+    return share_of(size, Bytes{8}, ranks * channels, index * channels + channel);
+  }
+
+  WEFT_FIELDS(reduction, size, ranks, channels, slice)
+};
+
+/// Its connections are one to the next rank for each channel, then one from the previous for each.
+/// A ring of one has none.
+struct RingRank {
+  RingLayout layout;
+  Rank rank{};
+  std::int64_t position = 0;
+
+  [[nodiscard]] std::unique_ptr<Task> make(const TaskContext& context) const;
+
+  WEFT_FIELDS(layout, rank, position)
+};
+
+}  // namespace weft::hostagent

@@ -1,0 +1,37 @@
+/// How hosts run collectives.
+#pragma once
+
+#include "core/setting.h"
+#include "core/units.h"
+
+namespace weft::hostagent {
+
+struct CollectiveSettings {
+  Time launch_time;
+  Rate reduce_rate = kUnlimited;
+  std::int64_t channels = 2;
+  std::optional<Bytes> slice;
+  Time start_jitter;
+
+  static void declare(auto& self, auto& visit) {
+    const Limits delay{Time{}, seconds(3600)};
+    visit("launch_time", self.launch_time,
+          "From a collective's start until a rank does anything, for every algorithm.", delay);
+    visit("reduce_rate", self.reduce_rate,
+          "The received data that a host reduces, over all of its collectives.",
+          Limits{mbps(1), kUnlimited});
+    visit("channels", self.channels,
+          "Rings that share a tensor, each on its own queue pairs. A tensor too small to give each "
+          "a full packet uses fewer.",
+          Limits{1, 64});
+    visit(
+        "slice", self.slice,
+        "What a ring's rank receives before it reduces and forwards. A multiple of 8 bytes. Auto: "
+        "a sixteenth of a step, between the MTU and 64KiB.",
+        Limits{Bytes{256}, gibibytes(1)});
+    visit("start_jitter", self.start_jitter, "Each rank starts late by a random time up to this.",
+          delay);
+  }
+};
+
+}  // namespace weft::hostagent

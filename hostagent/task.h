@@ -1,0 +1,81 @@
+/// A host's share of one flow or collective.
+#pragma once
+
+#include <algorithm>
+
+#include "core/report.h"
+#include "hostagent/verbs.h"
+#include "roce/connection.h"
+
+namespace weft::hostagent {
+
+/// What every kind of task is told.
+struct Assignment {
+  JobId job{};
+  /// With the launch time and jitter, for a collective.
+  Time start;
+  Bytes size;
+  /// In the order of their queue pair numbers.
+  std::vector<roce::ConnectionPlan> connections;
+
+  [[nodiscard]] std::size_t place_of(roce::Qpn qpn) const {
+    return number(qpn) - number(connections.front().qpn);
+  }
+
+  WEFT_FIELDS(job, start, size, connections)
+};
+
+/// The arithmetic unit that a host's collectives share: first come, first served.
+class Reducer {
+ public:
+  explicit Reducer(Rate rate) : rate_(rate) {}
+
+  /// When `size` bytes that are handed over now will have been reduced.
+  Time reserve(Time now, Bytes size) {
+    return idle_from_ = std::max(idle_from_, now) + time_to_send(size, rate_);
+  }
+
+ private:
+  Rate rate_;
+  Time idle_from_;
+};
+
+/// All that it refers to outlives the task.
+struct TaskContext {
+  const Assignment& assignment;
+  Verbs& verbs;
+  Reducer& reducer;
+  Bytes mtu;
+  PayloadMode payload;
+  std::uint64_t data_seed;
+};
+
+/// Made at time zero, so that a peer which starts earlier finds its memory registered.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  virtual void start(Time now) = 0;
+  /// Successful completions only. They may come before `start`.
+  virtual void handle_completion(Time now, const roce::Completion& completion) = 0;
+  virtual void handle_timer(Time /*now*/) {}
+  [[nodiscard]] virtual Time deadline() const { return kNever; }
+
+  /// Says when the task finished and what it received, or for whom it waits. Called last.
+  virtual void finish(JobReport& report) = 0;
+};
+
+/// Part `index` of `parts` nearly equal parts of `total`, which are cut at multiples of `unit`.
+struct Share {
+  Bytes offset;
+  Bytes size;
+};
+constexpr Share share_of(Bytes total, Bytes unit, std::int64_t parts, std::int64_t index) {
+  const std::int64_t units = divide_up(total.count(), unit.count());
+  const auto start = [&](std::int64_t part) {
+    return std::min(total, unit * (units / parts * part + std::min(part, units % parts)));
+  };
+  return {start(index), start(index + 1) - start(index)};
+}
+
+}  // namespace weft::hostagent
