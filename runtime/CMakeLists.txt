@@ -1,2 +1,30 @@
-add_library(weft_runtime capture.cpp driver.cpp simulation.cpp windows.cpp)
-target_link_libraries(weft_runtime PUBLIC weft_core PRIVATE weft_roce)
+find_package(Protobuf REQUIRED)
+find_package(Threads REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+pkg_check_modules(DPDK REQUIRED libdpdk)
+
+protobuf_generate_cpp(control_source control_header control.proto)
+add_library(weft_runtime
+  board.cpp capture.cpp channels.cpp driver.cpp lockstep.cpp lockstep_link.cpp message.cpp
+  simulation.cpp turnstile.cpp windows.cpp ${control_source})
+target_include_directories(weft_runtime SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(weft_runtime
+  PUBLIC weft_core
+  PRIVATE weft_roce protobuf::libprotobuf-lite Threads::Threads)
+
+# What only the daemons link. DPDK is static because its shared build loads every driver that is
+# installed into each process. Drivers register themselves, so nothing refers to them.
+add_library(weft_daemon daemon.cpp dpdk.cpp packet_socket.cpp)
+set(dpdk_drivers bus_vdev mempool_ring net_af_packet)
+set(dpdk_libraries ethdev net meter mbuf mempool ring eal telemetry kvargs)
+list(TRANSFORM dpdk_drivers REPLACE ".+" ":librte_\\0.a")
+list(TRANSFORM dpdk_libraries REPLACE ".+" ":librte_\\0.a")
+list(TRANSFORM dpdk_drivers PREPEND -l)
+list(TRANSFORM dpdk_libraries PREPEND -l)
+target_include_directories(weft_daemon SYSTEM PRIVATE ${DPDK_INCLUDE_DIRS})
+set_source_files_properties(dpdk.cpp PROPERTIES COMPILE_OPTIONS "${DPDK_CFLAGS_OTHER}")
+target_link_libraries(weft_daemon
+  PUBLIC weft_runtime
+  PRIVATE CLI11::CLI11 spdlog::spdlog
+    -Wl,--whole-archive ${dpdk_drivers} -Wl,--no-whole-archive ${dpdk_libraries} numa bsd)

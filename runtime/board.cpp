@@ -1,0 +1,146 @@
+#include "runtime/board.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cassert>
+
+#include "runtime/turnstile.h"
+
+namespace weft::runtime {
+
+/// The memory holds this, then a seat for each node, then the counts of each node's ports. What is
+/// not atomic is written only by the owner of a turn, or between rounds.
+struct alignas(64) Board::Header {
+  WindowRule rule;
+  std::size_t nodes;
+  Outlook fabric;
+  bool ended = false;
+  std::atomic<Time> window_end{};
+  YieldPolicy yield_policy;
+  alignas(64) std::atomic<std::size_t> unfinished_turns;
+};
+
+struct alignas(64) Board::Seat {
+  Turnstile turnstile;
+  std::atomic<bool> needs_flush;
+  std::size_t first_port = 0;
+  Outlook outlook;
+  /// The earliest arrival announced since the node's last turn began.
+  std::atomic<Time> inbound{kNever};
+  std::atomic<Bytes> delivered{};
+
+  [[nodiscard]] Time next_event() const { return std::min(outlook.next, inbound.load()); }
+};
+
+static_assert(std::is_trivially_copyable_v<WindowRule> && std::atomic<Time>::is_always_lock_free,
+              "the board is shared between address spaces");
+
+Board Board::create(std::span<const NodePlan* const> nodes) {
+  std::size_t size = sizeof(Header);
+  for (const NodePlan* node : nodes) size += sizeof(Seat) + node->links.size() * sizeof(LinkCounts);
+  Descriptor memory{check_call(memfd_create("weft-board", MFD_CLOEXEC), "make shared memory")};
+  check_call(ftruncate(memory.get(), static_cast<off_t>(size)), "size shared memory");
+  return Board{std::move(memory)};
+}
+
+Board::Board(Descriptor memory) : memory_(std::move(memory)) {
+  struct stat status {};
+  check_call(fstat(memory_.get(), &status), "find the shared memory");
+  const auto size = static_cast<std::size_t>(status.st_size);
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
+  check_call(start == MAP_FAILED ? -1 : 0, "map shared memory");
+  mapping_ = {static_cast<std::byte*>(start), Unmap{size}};
+}
+
+void Board::Unmap::operator()(std::byte* memory) const { munmap(memory, size); }
+
+Board::Header& Board::header() const { return *reinterpret_cast<Header*>(mapping_.get()); }
+
+std::span<Board::Seat> Board::seats() const {
+  return {reinterpret_cast<Seat*>(&header() + 1), header().nodes};
+}
+
+LinkCounts* Board::all_counts() const {
+  return reinterpret_cast<LinkCounts*>(seats().data() + seats().size());
+}
+
+LinkCounts& Board::counts(NodeId node, PortId port) const {
+  return all_counts()[seats()[number(node)].first_port + number(port)];
+}
+
+void Board::reset(std::span<const NodePlan* const> nodes) {
+  new (mapping_.get())
+      Header{.rule = WindowRule{nodes}, .nodes = nodes.size(), .unfinished_turns = nodes.size()};
+  std::size_t ports = 0;
+  for (const NodePlan* node : nodes) {
+    new (&seats()[number(node->id)]) Seat{.first_port = ports};
+    ports += node->links.size();
+  }
+  assert(reinterpret_cast<std::byte*>(all_counts() + ports) ==
+         mapping_.get() + mapping_.get_deleter().size);
+  std::uninitialized_value_construct_n(all_counts(), ports);
+}
+
+Progress Board::progress() const {
+  Progress progress{.now = header().window_end};
+  for (const Seat& seat : seats()) progress.delivered += seat.delivered;
+  return progress;
+}
+
+Outlook Board::outlook() const { return header().fabric; }
+
+void Board::announce(NodeId receiver, Time arrival) {
+  std::atomic<Time>& inbound = seats()[number(receiver)].inbound;
+  Time known = inbound;
+  while (arrival < known && !inbound.compare_exchange_weak(known, arrival)) {
+  }
+}
+
+void Board::report_backlog(NodeId sender, NodeId receiver) {
+  seats()[number(sender)].needs_flush = true;
+  seats()[number(receiver)].needs_flush = true;
+}
+
+std::optional<Time> Board::next_turn(NodeId node, const Outlook& outlook, Bytes delivered) {
+  Header& shared = header();
+  Seat& seat = seats()[number(node)];
+  seat.outlook = outlook;
+  seat.delivered.store(delivered, std::memory_order_relaxed);
+  if (--shared.unfinished_turns == 0) open_round();
+  seat.turnstile.pass(shared.yield_policy);
+  // Whatever was announced up to here has been counted, so the node is about to take it in.
+  seat.inbound = kNever;
+  if (shared.ended) return std::nullopt;
+  return shared.window_end;
+}
+
+void Board::open_round() {
+  called_.clear();
+  for (Seat& seat : seats()) {
+    if (!seat.needs_flush) continue;
+    seat.needs_flush = false;
+    called_.push_back(&seat);
+  }
+  if (called_.empty()) plan_window();
+  // The list is complete before anybody runs, because a turn changes the seats.
+  header().unfinished_turns = called_.size();
+  for (Seat* seat : called_) seat->turnstile.open();
+}
+
+void Board::plan_window() {
+  Header& shared = header();
+  shared.fabric = {};
+  for (const Seat& seat : seats()) {
+    shared.fabric.merge(seat.outlook);
+    shared.fabric.next = std::min(shared.fabric.next, seat.next_event());
+  }
+  const std::optional<Time> end = shared.rule.window_end(shared.fabric);
+  shared.ended = !end;
+  if (end) shared.window_end = *end;
+  for (Seat& seat : seats()) {
+    if (!end || seat.next_event() < *end) called_.push_back(&seat);
+  }
+}
+
+}  // namespace weft::runtime

@@ -1,0 +1,30 @@
+/// DPDK's environment, with an af_packet port on each of a node's interfaces.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/port.h"
+#include "runtime/protocol.h"
+
+namespace weft::runtime {
+
+/// At most one in a process's life. It needs no huge pages, and leaves no file.
+class Dpdk {
+ public:
+  /// Throws `EmulatorError` unless every port works. They take in only frames with a `Trailer`.
+  explicit Dpdk(std::span<const PortSetup> setups);
+  Dpdk(const Dpdk&) = delete;
+  Dpdk& operator=(const Dpdk&) = delete;
+  ~Dpdk();
+
+  [[nodiscard]] std::span<const std::unique_ptr<Port>> ports() const { return ports_; }
+
+ private:
+  class Environment;
+  std::unique_ptr<Environment> environment_;
+  std::vector<std::unique_ptr<Port>> ports_;
+};
+
+}  // namespace weft::runtime
