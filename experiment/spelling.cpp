@@ -94,7 +94,7 @@ std::string excerpt(std::string_view text) {
 
 bool lacks_space_after_colon(std::string_view text) {
   const auto is_letter = [](char letter) { return fold(letter) >= 'a' && fold(letter) <= 'z'; };
-  const auto rest = std::ranges::find_if_not(text, [&](char letter) {
+  const auto* const rest = std::ranges::find_if_not(text, [&](char letter) {
     return is_letter(letter) || fold(letter) == '_' || (letter >= '0' && letter <= '9');
   });
   const std::string_view after{rest, text.end()};

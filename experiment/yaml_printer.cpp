@@ -15,7 +15,8 @@ bool is_safe_bare(std::string_view text) {
   const auto is_alphanumeric = [](unsigned char letter) { return std::isalnum(letter) != 0; };
   if (text.starts_with('-')) text.remove_prefix(1);
   return !text.empty() && is_alphanumeric(text[0]) && std::ranges::all_of(text, [&](char letter) {
-    return is_alphanumeric(letter) || std::string_view{"_-+./% "}.find(letter) != text.npos;
+    return is_alphanumeric(letter) ||
+           std::string_view{"_-+./% "}.find(letter) != std::string_view::npos;
   });
 }
 

@@ -67,7 +67,7 @@ std::string_view fix_for(std::string_view complaint) {
 
 bool is_utf8(std::string_view text) {
   namespace utf = boost::locale::utf;
-  for (auto next = text.begin(); next != text.end();) {
+  for (const auto* next = text.begin(); next != text.end();) {
     const utf::code_point point = utf::utf_traits<char>::decode(next, text.end());
     if (point == utf::illegal || point == utf::incomplete) return false;
   }
@@ -120,12 +120,7 @@ void YamlSource::match_brackets() {
     if (letter == '\n') {
       lines_[clamped(++line)].in_brackets = open == '[' || open == '{';
     } else if (open == '"' || open == '\'') {
-      const char escape = open == '"' ? '\\' : '\'';
-      if (letter == escape && (text_[i + 1] == open || text_[i + 1] == escape)) {
-        ++i;
-      } else if (letter == open) {
-        unclosed_.pop_back();
-      }
+      i += step_in_quotes(i);
     } else if (letter == '#' && after_space) {
       i = std::min(text_.find('\n', i), text_.size()) - 1;
     } else if (is_one_of(letter, "\"'") && (after_space || is_one_of(before, "[{,:"))) {
@@ -139,6 +134,14 @@ void YamlSource::match_brackets() {
       refuse_node_count(line);
     }
   }
+}
+
+std::size_t YamlSource::step_in_quotes(std::size_t index) {
+  const char quote = unclosed_.back().mark;
+  const char escape = quote == '"' ? '\\' : '\'';
+  if (text_[index] == escape && (text_[index + 1] == quote || text_[index + 1] == escape)) return 1;
+  if (text_[index] == quote) unclosed_.pop_back();
+  return 0;
 }
 
 int YamlSource::clamped(int line) const {

@@ -48,6 +48,8 @@ class YamlSource {
 
   void index_lines();
   void match_brackets();
+  /// Closes the open quote if it ends at `index`. Returns how many further letters to skip.
+  std::size_t step_in_quotes(std::size_t index);
   [[nodiscard]] int clamped(int line) const;
 
   std::string text_;

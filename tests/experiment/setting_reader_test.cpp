@@ -183,11 +183,11 @@ std::int64_t between(std::int64_t low, std::int64_t high) {
 Settings any_settings() {
   const auto count = [] { return between(0, 8'999'999'999'999'999'999) >> between(0, 62); };
   const auto paced = [&] {
-    const double mantissa = static_cast<double>(between(-(1LL << 53), 1LL << 53));
+    const auto mantissa = static_cast<double>(between(-(1LL << 53), 1LL << 53));
     return Paced{between(0, 9) == 0 ? kUnlimited : Rate{count()},
                  std::ldexp(mantissa, static_cast<int>(between(-1100, 960)))};
   };
-  Settings settings{.seed = count() - count(), .resend = static_cast<Resend>(between(0, 1))};
+  Settings settings{.seed = count() * between(-1, 1), .resend = static_cast<Resend>(between(0, 1))};
   settings.name = *rc::gen::element<std::optional<std::string>>(std::nullopt, "", "auto", "AUTO",
                                                                 "null", "a: b", " x", "1", "h0");
   settings.ecn.enabled = between(0, 1) == 1;
