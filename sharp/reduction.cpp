@@ -172,28 +172,38 @@ void fold(Operator op, Operands operands, std::span<std::byte> out) {
   }
 }
 
-HWY_INLINE Floats add_vector(const std::byte* a, const std::byte* b, std::byte* out,
-                             std::size_t at) {
-  const Floats sum = hn::Add(Native<float>::load(a + at), Native<float>::load(b + at));
-  hn::StoreU(sum, kFloats, reinterpret_cast<float*>(out + at));
-  return sum;
+/// Adds two vectors from each operand, and returns a `witness` that is NaN if either sum is. One
+/// multiply-add watches both, on execution units that the additions leave idle.
+HWY_INLINE Floats add_pair(const std::byte* a, const std::byte* b, std::byte* out, std::size_t at,
+                           Floats witness) {
+  const std::size_t next = at + Native<float>::vector_bytes();
+  const Floats low = hn::Add(Native<float>::load(a + at), Native<float>::load(b + at));
+  const Floats high = hn::Add(Native<float>::load(a + next), Native<float>::load(b + next));
+  hn::StoreU(low, kFloats, reinterpret_cast<float*>(out + at));
+  hn::StoreU(high, kFloats, reinterpret_cast<float*>(out + next));
+  return hn::MulAdd(low, high, witness);
 }
 
 /// The step of a ring, and most of all the work. NaNs are rare, so the loop only watches for them
-/// and a second pass makes them canonical.
+/// and a second pass makes them canonical. A false alarm, from huge values, changes no bit.
 void add_two_float32(Operands operands, std::span<std::byte> out) {
   const std::byte* a = operands[0];
   const std::byte* b = operands[1];
-  const std::size_t step = Native<float>::vector_bytes();
-  auto saw_nan = hn::FirstN(kFloats, 0);
-  std::size_t at = 0;
-  for (; at + 4 * step <= out.size(); at += 4 * step) {
-    const Floats sum0 = add_vector(a, b, out.data(), at);
-    const Floats sum1 = add_vector(a, b, out.data(), at + step);
-    const Floats sum2 = add_vector(a, b, out.data(), at + 2 * step);
-    const Floats sum3 = add_vector(a, b, out.data(), at + 3 * step);
-    saw_nan = hn::Or(saw_nan, hn::IsNaN(hn::Add(hn::Add(sum0, sum1), hn::Add(sum2, sum3))));
+  const std::size_t pair = 2 * Native<float>::vector_bytes();
+  // Starting from one keeps the witnesses out of the subnormals, which some CPUs take slowly.
+  Floats first = hn::Set(kFloats, 1.0F);
+  Floats second = first;
+  Floats third = first;
+  Floats fourth = first;
+  const std::size_t at = out.size() - out.size() % (4 * pair);
+  for (std::byte* to = out.data(); to != out.data() + at;
+       to += 4 * pair, a += 4 * pair, b += 4 * pair) {
+    first = add_pair(a, b, to, 0, first);
+    second = add_pair(a, b, to, pair, second);
+    third = add_pair(a, b, to, 2 * pair, third);
+    fourth = add_pair(a, b, to, 3 * pair, fourth);
   }
+  const auto saw_nan = hn::IsNaN(hn::Add(hn::Add(first, second), hn::Add(third, fourth)));
   if (at != out.size()) fold<Native<float>, Operator::kSum>(operands, out, at);
   if (!hn::AllFalse(kFloats, saw_nan)) {
     const std::array<const std::byte*, 1> sums{out.data()};
