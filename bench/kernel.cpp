@@ -1,14 +1,16 @@
 /// Times the float32 sum kernel against memcpy on the same blocks, and exits 1 if it is too slow.
 ///
 /// Both count each byte that they write, once: `acc += block` scores 4 KiB a block, as does
-/// `memcpy(acc, block)`, although the sum reads twice as much. Repetitions of the two are
-/// interleaved, and the ratio is that of their medians in CPU time.
+/// `memcpy(acc, block)`, although the sum reads twice as much. A shared machine changes
+/// speed from moment to moment, so the two take short turns within each repetition, which gives one
+/// ratio. The median of those ratios is judged.
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
-#include <map>
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -34,8 +36,9 @@ struct WorkingSet {
     return static_cast<std::size_t>(size.count()) / sizeof(Block);
   }
 };
-constexpr auto kWorkingSets = std::to_array<WorkingSet>(
-    {{"L1 cache", kibibytes(4)}, {"L2 cache", kibibytes(128)}, {"memory", mebibytes(512)}});
+constexpr auto kWorkingSets = std::to_array<WorkingSet>({{"2 x 4 KiB (L1)", kibibytes(4)},
+                                                         {"2 x 128 KiB (L2)", kibibytes(128)},
+                                                         {"2 x 512 MiB (memory)", mebibytes(512)}});
 
 struct Arrays {
   std::vector<Block> accumulators;
@@ -51,79 +54,82 @@ void sum(std::span<std::byte> accumulator, const std::byte* block) {
   reduce({DataType::kFloat32, Operator::kSum}, operands, accumulator);
 }
 
+/// Under a millisecond in cache, and one pass over a larger set.
+Bytes turn_size(WorkingSet set) { return std::max(set.size, mebibytes(32)); }
+
+/// Returns the CPU seconds that it took.
 template <auto Kernel>
-void sweep(benchmark::State& state, Arrays* arrays, WorkingSet set) {
+double take_turn(Arrays& arrays, WorkingSet set) {
   // Hiding the length makes the copy a call to libc's, which is tuned for this CPU.
   std::size_t length = sizeof(Block);
   benchmark::DoNotOptimize(length);
   const std::size_t blocks = set.blocks();
-  for ([[maybe_unused]] const auto pass : state) {
+  const std::clock_t start = std::clock();
+  for (std::int64_t passes = turn_size(set) / set.size; passes > 0; --passes) {
     for (std::size_t i = 0; i < blocks; ++i) {
-      Kernel({reinterpret_cast<std::byte*>(&arrays->accumulators[i]), length},
-             reinterpret_cast<const std::byte*>(&arrays->operands[i]));
+      Kernel({reinterpret_cast<std::byte*>(&arrays.accumulators[i]), length},
+             reinterpret_cast<const std::byte*>(&arrays.operands[i]));
       benchmark::ClobberMemory();
     }
   }
-  state.SetBytesProcessed(state.iterations() * set.size.count());
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
-std::string label(std::string_view kernel, WorkingSet set) {
-  return fmt::format("{}/{}", kernel, set.name);
+void compare(benchmark::State& state, Arrays* arrays, WorkingSet set) {
+  double copying = 0;
+  double summing = 0;
+  for ([[maybe_unused]] const auto round : state) {
+    copying += take_turn<copy>(*arrays, set);
+    summing += take_turn<sum>(*arrays, set);
+  }
+  const double gigabytes = static_cast<double>(state.iterations() * turn_size(set).count()) / 1e9;
+  state.counters["memcpy"] = gigabytes / copying;
+  state.counters["sum"] = gigabytes / summing;
+  state.counters["ratio"] = copying / summing;
 }
 
-class Medians : public benchmark::BenchmarkReporter {
+/// Prints a row of medians for each working set.
+class Table : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& context) override {
     PrintBasicContext(&GetErrorStream(), context);
+    fmt::print("float32 `acc += block` against memcpy, 4 KiB blocks, GB/s written, medians of {}\n",
+               kRepetitions);
+    fmt::print("{:<22}{:>8}{:>8}{:>8}\n", "working set", "memcpy", "sum", "ratio");
     return true;
   }
+
   void ReportRuns(const std::vector<Run>& runs) override {
     for (const Run& run : runs) {
       if (run.aggregate_name != "median") continue;
-      bytes_per_second_[run.run_name.function_name] = run.counters.at("bytes_per_second");
+      const double ratio = run.counters.at("ratio");
+      fmt::print("{:<22}{:>8.1f}{:>8.1f}{:>7.1f}%\n", run.run_name.function_name,
+                 run.counters.at("memcpy").value, run.counters.at("sum").value, 100 * ratio);
+      rows_on_target_ += ratio >= kTarget ? 1 : 0;
     }
   }
 
-  [[nodiscard]] double gigabytes_per_second(const std::string& name) const {
-    return bytes_per_second_.at(name) / 1e9;
-  }
+  [[nodiscard]] std::size_t rows_on_target() const { return rows_on_target_; }
 
  private:
-  std::map<std::string, double> bytes_per_second_;
+  std::size_t rows_on_target_ = 0;
 };
 
-/// Prints the table, and returns whether every row meets the target.
-bool judge(const Medians& medians) {
-  fmt::print("\nfloat32 `acc += block` against memcpy, 4 KiB blocks, GB/s written, median of {}\n",
-             kRepetitions);
-  fmt::print("{:<10}{:>16}{:>9}{:>9}{:>8}\n", "from", "working set", "memcpy", "sum", "ratio");
-  bool met = true;
-  for (const WorkingSet set : kWorkingSets) {
-    const double copied = medians.gigabytes_per_second(label("memcpy", set));
-    const double summed = medians.gigabytes_per_second(label("sum", set));
-    fmt::print("{:<10}{:>12} KiB{:>9.1f}{:>9.1f}{:>7.1f}%\n", set.name, set.size * 2 / kibibytes(1),
-               copied, summed, 100 * summed / copied);
-    met = met && summed >= kTarget * copied;
-  }
-  fmt::print("The target of {:.0f}% is {}.\n", 100 * kTarget, met ? "met" : "missed");
-  return met;
-}
-
-bool measure() {
+bool meets_target() {
   Block ones{};
   ones.values.fill(1.0F);
   const std::size_t blocks = kWorkingSets.back().blocks();
   Arrays arrays{std::vector(blocks, ones), std::vector(blocks, ones)};
   for (const WorkingSet set : kWorkingSets) {
-    for (const auto& [name, run] : {std::pair{"memcpy", &sweep<copy>}, {"sum", &sweep<sum>}}) {
-      benchmark::RegisterBenchmark(label(name, set).c_str(), run, &arrays, set)
-          ->MinTime(0.05)
-          ->Repetitions(kRepetitions);
-    }
+    benchmark::RegisterBenchmark(std::string(set.name).c_str(), compare, &arrays, set)
+        ->MinTime(0.1)
+        ->Repetitions(kRepetitions);
   }
-  Medians medians;
-  benchmark::RunSpecifiedBenchmarks(&medians, "all");
-  return judge(medians);
+  Table table;
+  benchmark::RunSpecifiedBenchmarks(&table, "all");
+  const bool met = table.rows_on_target() == kWorkingSets.size();
+  fmt::print("The target of {:.0f}% is {}.\n", 100 * kTarget, met ? "met" : "missed");
+  return met;
 }
 
 }  // namespace
@@ -134,9 +140,6 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "{} takes no arguments\n", argv[0]);
     return 2;
   }
-  std::string interleave = "--benchmark_enable_random_interleaving=true";
-  std::array arguments{argv[0], interleave.data()};
-  int count = arguments.size();
-  benchmark::Initialize(&count, arguments.data());
-  return weft::sharp::measure() ? 0 : 1;
+  benchmark::Initialize(&argc, argv);
+  return weft::sharp::meets_target() ? 0 : 1;
 }
