@@ -36,7 +36,7 @@ find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
 
 # A room may link only those before it.
-set(WEFT_ROOMS core roce topologies sharp runtime switchd hostagent)
+set(WEFT_ROOMS core roce topologies sharp runtime switchd hostagent experiment containers cli)
 foreach(room IN LISTS WEFT_ROOMS)
   add_subdirectory(${room})
 endforeach()

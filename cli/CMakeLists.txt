@@ -1,0 +1,8 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_executable(weft
+  bench.cpp bench_sweep.cpp inspect.cpp main.cpp result_folder.cpp result_json.cpp run.cpp
+  runner.cpp summary.cpp)
+target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weft weft_containers weft_experiment CLI11::CLI11 nlohmann_json::nlohmann_json)

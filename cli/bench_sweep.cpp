@@ -1,0 +1,90 @@
+#include "cli/bench_sweep.h"
+
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/erase.hpp>
+
+#include "core/errors.h"
+#include "core/quantity.h"
+#include "experiment/allreduce.h"
+#include "experiment/spelling.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr std::size_t kMostSizes = 10'000;
+
+template <class Enum>
+Enum parse_choice(std::string_view flag, const std::string& text) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : names_of(Enum{})) {
+    if (name == lower_case(text)) return value;
+    if (name == name_of(value)) names.emplace_back(name);
+  }
+  throw InputError(
+      fmt::format("{} {}: not known; {}", flag, text, experiment::suggestion(text, names)));
+}
+
+Bytes parse_size(std::string_view flag, const std::string& text) {
+  const bool bare_prefix =
+      !text.empty() && std::string_view{"KMGkmg"}.find(text.back()) != std::string::npos;
+  try {
+    const Bytes size = parse_bytes(bare_prefix ? text + "iB" : text);
+    const auto [least, most] = experiment::kTensorSizes;
+    if (size >= least && size <= most) return size;
+    throw InputError(fmt::format("use {} to {}", to_text(least), to_text(most)));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} {}: {}", flag, text, error.what()));
+  }
+}
+
+std::vector<Bytes> sizes_of(const BenchArguments& arguments, Bytes element) {
+  const Bytes first = parse_size("-b", arguments.min_bytes);
+  const Bytes last = parse_size("-e", arguments.max_bytes);
+  const Bytes step = arguments.step_bytes ? parse_size("-i", *arguments.step_bytes) : Bytes{};
+  if (first > last) {
+    throw InputError(fmt::format("-b {} is above -e {}; lower it or raise -e", arguments.min_bytes,
+                                 arguments.max_bytes));
+  }
+  if (last < element) {
+    throw InputError(fmt::format("-e {} is less than one element; raise it to {}",
+                                 arguments.max_bytes, element.count()));
+  }
+  const double factor = arguments.step_bytes ? 1 : arguments.step_factor;
+  if (!arguments.step_bytes && !(factor > 1)) {
+    throw InputError(
+        fmt::format("-f {}: sizes would not grow; use a factor above 1, or -i", factor));
+  }
+  std::vector<Bytes> sizes;
+  auto size = static_cast<double>(first.count());
+  for (std::size_t steps = 0; size <= static_cast<double>(last.count()); ++steps) {
+    if (steps == kMostSizes) {
+      throw InputError(fmt::format("the sweep has more than {} sizes; raise -f or -i", kMostSizes));
+    }
+    const Bytes whole = element * (Bytes{static_cast<std::int64_t>(size)} / element);
+    if (whole > (sizes.empty() ? Bytes{} : sizes.back())) sizes.push_back(whole);
+    size = size * factor + static_cast<double>(step.count());
+  }
+  if (sizes.empty())
+    throw InputError(fmt::format("no size holds an element; raise -b to {}", element.count()));
+  return sizes;
+}
+
+}  // namespace
+
+Sweep::Sweep(const BenchArguments& arguments)
+    : reduction{parse_choice<sharp::DataType>("-d", arguments.type),
+                parse_choice<sharp::Operator>("-o", arguments.op)},
+      sizes(sizes_of(arguments, size_of(reduction.type))) {
+  std::string operation = lower_case(arguments.operation);
+  for (const char* extra : {"_perf", "_", "-"}) boost::erase_all(operation, extra);
+  if (operation != experiment::AllReduce::kKind) {
+    throw InputError(fmt::format("'{}' is not an operation; use allreduce", arguments.operation));
+  }
+  for (const std::string& name : arguments.algorithms) {
+    const auto algorithm = parse_choice<experiment::Algorithm>("--algorithms", name);
+    if (std::ranges::count(algorithms, algorithm) == 0) algorithms.push_back(algorithm);
+  }
+}
+
+}  // namespace weft::cli

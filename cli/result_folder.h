@@ -1,0 +1,20 @@
+/// The folder that `--out` names.
+#pragma once
+
+#include <filesystem>
+
+#include "cli/result_json.h"
+#include "experiment/experiment.h"
+
+namespace weft::cli {
+
+/// Makes the folder, so that a bad path shows before a long run. If it holds an earlier result, or
+/// one of `other_files`, those move to a new folder `earlier-N` inside it.
+void clear_result_folder(const std::filesystem::path& folder,
+                         std::vector<std::string> other_files = {});
+
+/// Writes `result.json`, `experiment.yaml`, and a CSV file for each table that has rows.
+void write_result_folder(const std::filesystem::path& folder, const Json& result,
+                         const experiment::Experiment& experiment);
+
+}  // namespace weft::cli

@@ -1,0 +1,127 @@
+#include "cli/result_json.h"
+
+#include <fmt/core.h>
+
+#include "experiment/experiment.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr std::size_t kMostPortRows = 20'000;
+
+Json nanoseconds_of(std::optional<Time> time) {
+  return time ? Json(in_nanoseconds(*time)) : Json(nullptr);
+}
+
+Json row_of(const experiment::FlowResult& flow) {
+  return {{"from", flow.from},
+          {"to", flow.to},
+          {"bytes", flow.size.count()},
+          {"start_ns", in_nanoseconds(flow.start)},
+          {"fct_ns", nanoseconds_of(flow.completion_time)},
+          {"goodput_gbps", or_null(flow.goodput_gbps())},
+          {"retransmitted_packets", flow.retransmitted_packets}};
+}
+
+Json row_of(const experiment::PortResult& port, Time duration) {
+  const LaneReport& lane = port.lane;
+  return {{"node", port.node},
+          {"peer", port.peer},
+          {"port", number(lane.port)},
+          {"priority", number(lane.priority)},
+          {"utilisation", in_nanoseconds(lane.busy) / in_nanoseconds(std::max(duration, Time{1}))},
+          {"packets", lane.packets},
+          {"wire_bytes", lane.wire_bytes.count()},
+          {"queue_p50_bytes", lane.queue_p50.count()},
+          {"queue_p99_bytes", lane.queue_p99.count()},
+          {"queue_max_bytes", lane.queue_max.count()},
+          {"paused_ns", in_nanoseconds(lane.paused)},
+          {"pauses_sent", lane.pauses_sent},
+          {"ecn_marks", lane.ecn_marks},
+          {"drops", lane.buffer_drops + lane.link_drops},
+          {"buffer_drops", lane.buffer_drops},
+          {"link_drops", lane.link_drops}};
+}
+
+Json row_of(const experiment::Totals& totals) {
+  return {{"data_packets", totals.data_packets},
+          {"packet_hops", totals.packet_hops},
+          {"drops", totals.drops()},
+          {"buffer_drops", totals.buffer_drops},
+          {"link_drops", totals.link_drops},
+          {"discards", totals.discards},
+          {"pause_frames", totals.pause_frames},
+          {"resume_frames", totals.resume_frames},
+          {"ecn_marks", totals.ecn_marks},
+          {"cnps", totals.cnps},
+          {"retransmitted_packets", totals.retransmitted_packets},
+          {"timeouts", totals.timeouts},
+          {"max_queue_bytes", totals.max_queue.count()}};
+}
+
+}  // namespace
+
+Json heading(std::int64_t seed, const Runner& runner) {
+  return {{"version", experiment::kFormatVersion},
+          {"weft_version", WEFT_VERSION},
+          {"seed", seed},
+          {"runtime", runner.runtime()},
+          {"wall_s", runner.wall_time().count()}};
+}
+
+Json rows_of(std::span<const experiment::CollectiveResult> collectives) {
+  Json rows = Json::array();
+  for (const auto& one : collectives) {
+    rows.push_back(
+        {{"operation", experiment::AllReduce::kKind},
+         {"requested_algorithm", name_of(one.requested)},
+         {"algorithm", name_of(one.algorithm)},
+         {"fallback", or_null(one.fallback)},
+         {"ranks", one.ranks},
+         {"bytes", one.size.count()},
+         {"dtype", name_of(one.reduction.type)},
+         {"op", name_of(one.reduction.op)},
+         {"start_ns", in_nanoseconds(one.start)},
+         {"time_ns", nanoseconds_of(one.time)},
+         {"algbw_GBps", or_null(one.algbw())},
+         {"busbw_GBps", or_null(one.busbw())},
+         {"wire_bytes", one.wire_bytes.count()},
+         {"retransmitted_packets", one.retransmitted_packets},
+         {"wrong", or_null(one.wrong)},
+         {"checksum", one.checksum ? Json(fmt::format("{:016x}", *one.checksum)) : Json(nullptr)}});
+  }
+  return rows;
+}
+
+Json rows_of(std::span<const experiment::Finding> findings) {
+  Json rows = Json::array();
+  for (const auto& one : findings) rows.push_back({{"kind", one.kind}, {"message", one.message}});
+  return rows;
+}
+
+void add_result(Json& document, const experiment::Result& result) {
+  document["simulated_ns"] = in_nanoseconds(result.simulated);
+  Json flows = Json::array();
+  for (const auto& flow : result.flows) flows.push_back(row_of(flow));
+  document["flows"] = std::move(flows);
+  document["collectives"] = rows_of(result.collectives);
+  document["totals"] = row_of(result.totals);
+  document["findings"] = rows_of(result.findings);
+  Json ports = Json::array();
+  for (const auto& port : result.ports) ports.push_back(row_of(port, result.simulated));
+  document["ports"] = std::move(ports);
+}
+
+std::string json_text(const Json& document) {
+  if (!document.contains("ports") || document["ports"].size() <= kMostPortRows) {
+    return document.dump(2) + "\n";
+  }
+  Json shorter;
+  for (const auto& [key, value] : document.items()) {
+    shorter[key] = key == "ports" ? Json::array() : value;
+  }
+  shorter["ports_omitted"] = document["ports"].size();
+  return json_text(shorter);
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,28 @@
+/// Results as JSON, under the names that scripts rely on.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "cli/runner.h"
+
+namespace weft::cli {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json(nullptr);
+}
+
+/// The fields with which every result opens.
+Json heading(std::int64_t seed, const Runner& runner);
+
+Json rows_of(std::span<const experiment::CollectiveResult> collectives);
+Json rows_of(std::span<const experiment::Finding> findings);
+/// Adds all that a run found to its heading.
+void add_result(Json& document, const experiment::Result& result);
+
+/// Indented, with a final line break. Leaves out `ports` if it has too many rows to be of use.
+std::string json_text(const Json& document);
+
+}  // namespace weft::cli

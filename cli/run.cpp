@@ -1,0 +1,74 @@
+/// `weft run`.
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/result_folder.h"
+#include "cli/summary.h"
+#include "core/quantity.h"
+#include "experiment/experiment_file.h"
+#include "experiment/planner.h"
+#include "experiment/spelling.h"
+
+namespace weft::cli {
+namespace {
+
+runtime::RunOptions plan_captures(const experiment::FabricPlan& fabric,
+                                  const std::vector<std::string>& nodes,
+                                  const std::filesystem::path& folder) {
+  runtime::RunOptions options;
+  for (const std::string& wanted : nodes) {
+    const auto name = std::ranges::find(fabric.names, lower_case(wanted), lower_case);
+    if (name == fabric.names.end()) {
+      throw InputError(fmt::format("--pcap {}: the fabric has no such node; {}", wanted,
+                                   experiment::suggestion(wanted, fabric.names)));
+    }
+    const auto node = static_cast<NodeId>(name - fabric.names.begin());
+    runtime::CapturePlan capture{absolute(folder / (*name + ".pcapng"))};
+    for (const LinkPlan& link : fabric.node(node).links) {
+      capture.port_names.push_back(fmt::format("{}:{}", *name, fabric.name(link.peer)));
+    }
+    options.captures[node] = std::move(capture);
+  }
+  return options;
+}
+
+}  // namespace
+
+ExitStatus run(const RunArguments& arguments, const std::vector<std::string>& captured_nodes) {
+  const auto file =
+      experiment::ExperimentFile::open(arguments.file.source, arguments.file.assignments);
+  const experiment::Plan plan = file.located([&] { return make_plan(file.experiment()); });
+  const auto options = plan_captures(plan.fabric, captured_nodes, arguments.out.value_or("."));
+  if (plan.jobs.empty()) {
+    fmt::print(stderr,
+               "{} has no workload, so nothing will be sent. Add one like this:\n"
+               "  --set 'workload=[{{kind: permutation, size: 2MB}}]'\n",
+               arguments.file.source);
+  }
+
+  Runner runner{arguments.runtime};
+  runner.prepare(plan);
+  if (arguments.out) {
+    std::vector<std::string> captures;
+    for (const auto& [node, capture] : options.captures) {
+      captures.push_back(std::filesystem::path{capture.path}.filename());
+    }
+    clear_result_folder(*arguments.out, std::move(captures));
+  }
+  const experiment::Result result = runner.run(plan, arguments.file.source, options);
+
+  Json document = heading(file.experiment().seed, runner);
+  if (arguments.out || arguments.file.json) add_result(document, result);
+  if (arguments.file.json) {
+    fmt::print("{}", json_text(document));
+  } else {
+    print_summary(result);
+    fmt::print("{} us of fabric time took {:.2f} s on {}\n", in_microseconds(result.simulated),
+               runner.wall_time().count(), runner.runtime());
+    print_findings(result.findings);
+  }
+  if (arguments.out) write_result_folder(*arguments.out, document, file.experiment());
+  return result.succeeded ? kDone : kUnfinished;
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,107 @@
+#include "cli/summary.h"
+
+#include <fmt/core.h>
+
+#include "core/quantity.h"
+
+namespace weft::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+constexpr std::size_t kMostRows = 16;
+
+/// The first row is the heading. The first column is text, and the others align as numbers.
+void print_table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    std::ranges::transform(
+        row, widths, widths.begin(),
+        [](const std::string& cell, std::size_t width) { return std::max(cell.size(), width); });
+  }
+  for (const Row& row : rows) {
+    fmt::print("{:<{}}", row.front(), widths.front());
+    for (std::size_t i = 1; i < row.size(); ++i) fmt::print("  {:>{}}", row[i], widths[i]);
+    fmt::print("\n");
+  }
+}
+
+/// Over the flows that finished.
+void print_flow_statistics(std::span<const experiment::FlowResult> flows) {
+  std::vector<Time> times;
+  double sum = 0;
+  double squares = 0;
+  for (const auto& flow : flows) {
+    if (!flow.completion_time) continue;
+    times.push_back(*flow.completion_time);
+    const double rate = flow.goodput_gbps().value_or(0);
+    sum += rate;
+    squares += rate * rate;
+  }
+  if (times.size() < 2) return;
+  std::ranges::sort(times);
+  const Time median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  fmt::print(
+      "{} of {} flows finished, in {} to {} us (median {}); Jain index of their rates {:.3f}\n",
+      times.size(), flows.size(), in_microseconds(times.front()), in_microseconds(times.back()),
+      in_microseconds(median), sum * sum / (squares * static_cast<double>(times.size())));
+}
+
+void print_flows(std::span<const experiment::FlowResult> flows) {
+  std::vector<Row> rows{{"flow", "size", "start (us)", "time (us)", "Gb/s", "resent"}};
+  for (const auto& flow : flows.first(std::min(flows.size(), kMostRows))) {
+    rows.push_back({flow.from + " -> " + flow.to, to_text(flow.size), in_microseconds(flow.start),
+                    in_microseconds(flow.completion_time), decimal(flow.goodput_gbps()),
+                    std::to_string(flow.retransmitted_packets)});
+  }
+  print_table(rows);
+  if (flows.size() > kMostRows)
+    fmt::print("... and {} more, in --json and -o\n", flows.size() - kMostRows);
+  print_flow_statistics(flows);
+  fmt::print("\n");
+}
+
+void print_collectives(std::span<const experiment::CollectiveResult> collectives) {
+  std::vector<Row> rows{{"all-reduce", "ranks", "size", "type", "op", "time (us)", "algbw (GB/s)",
+                         "busbw (GB/s)", "wrong"}};
+  for (const auto& one : collectives) {
+    rows.push_back({fmt::format("{}{}", name_of(one.algorithm), one.fallback ? " (fallback)" : ""),
+                    std::to_string(one.ranks), to_text(one.size),
+                    std::string{name_of(one.reduction.type)},
+                    std::string{name_of(one.reduction.op)}, in_microseconds(one.time),
+                    decimal(one.algbw()), decimal(one.busbw()), count_or_dash(one.wrong)});
+  }
+  print_table(rows);
+  fmt::print("\n");
+}
+
+}  // namespace
+
+std::string decimal(std::optional<double> value) {
+  return value ? fmt::format("{:.2f}", *value) : "-";
+}
+
+std::string in_microseconds(std::optional<Time> time) {
+  return time ? decimal(in_nanoseconds(*time) / 1e3) : "-";
+}
+
+std::string count_or_dash(std::optional<std::int64_t> count) {
+  return count ? std::to_string(*count) : "-";
+}
+
+void print_summary(const experiment::Result& result) {
+  if (!result.flows.empty()) print_flows(result.flows);
+  if (!result.collectives.empty()) print_collectives(result.collectives);
+  const experiment::Totals& totals = result.totals;
+  fmt::print("{} data packets delivered, {} resent, {} drops; longest queue {} bytes\n",
+             totals.data_packets, totals.retransmitted_packets, totals.drops(),
+             totals.max_queue.count());
+  fmt::print("{} pause frames, {} ECN marks, {} CNPs\n", totals.pause_frames, totals.ecn_marks,
+             totals.cnps);
+}
+
+void print_findings(std::span<const experiment::Finding> findings) {
+  for (const auto& finding : findings) fmt::print("\n{}: {}\n", finding.kind, finding.message);
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,16 @@
+/// Results as text for a terminal.
+#pragma once
+
+#include "experiment/result.h"
+
+namespace weft::cli {
+
+/// With two decimals, or "-" for nothing.
+std::string decimal(std::optional<double> value);
+std::string in_microseconds(std::optional<Time> time);
+std::string count_or_dash(std::optional<std::int64_t> count);
+
+void print_summary(const experiment::Result& result);
+void print_findings(std::span<const experiment::Finding> findings);
+
+}  // namespace weft::cli

@@ -1,0 +1,13 @@
+find_package(yaml-cpp REQUIRED)
+
+add_library(weft_experiment
+  # Experiment files as text.
+  document.cpp dotted_key.cpp setting_reader.cpp setting_view.cpp setting_writer.cpp spelling.cpp
+  yaml_parser.cpp yaml_printer.cpp yaml_source.cpp experiment_file.cpp
+  # From an experiment to a plan.
+  allreduce.cpp faults.cpp flows.cpp node_names.cpp planner.cpp switch_planning.cpp
+  # From a plan to a result.
+  findings.cpp recipe.cpp result.cpp simulated_fabric.cpp)
+target_link_libraries(weft_experiment
+  PUBLIC weft_hostagent weft_runtime weft_switchd
+  PRIVATE yaml-cpp PkgConfig::ISAL)

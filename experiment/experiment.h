@@ -1,0 +1,69 @@
+/// All that an experiment file can say.
+#pragma once
+
+#include <map>
+
+#include "experiment/allreduce.h"
+#include "experiment/document.h"
+#include "experiment/faults.h"
+#include "experiment/flows.h"
+#include "topologies/survey.h"
+#include "topologies/topology.h"
+
+namespace weft::experiment {
+
+/// Of experiment files and results alike.
+inline constexpr std::int64_t kFormatVersion = 1;
+
+/// The table of workloads.
+using WorkloadItem = std::variant<Flow, Incast, Permutation, AllReduce>;
+
+enum class HostKind { kBuiltin };
+constexpr auto names_of(HostKind /*tag*/) {
+  return std::array{Named<HostKind>{"builtin", HostKind::kBuiltin}};
+}
+
+enum class PortKind { kAfPacket };
+constexpr auto names_of(PortKind /*tag*/) {
+  return std::array{Named<PortKind>{"af_packet", PortKind::kAfPacket}};
+}
+
+struct Experiment {
+  std::int64_t version = kFormatVersion;
+  std::int64_t seed = 1;
+  std::int64_t data_seed = 1;
+  PayloadMode payload = PayloadMode::kReal;
+  topologies::Topology topology;
+  switchd::SwitchSettings switches;
+  roce::NicSettings nic;
+  sharp::SharpSettings sharp;
+  hostagent::CollectiveSettings collectives;
+  std::map<std::string, Document> overrides;
+  HostKind hosts = HostKind::kBuiltin;
+  PortKind ports = PortKind::kAfPacket;
+  topologies::Prices prices;
+  std::vector<WorkloadItem> workload;
+  std::vector<Fault> faults;
+
+  static void declare(auto& self, auto& visit) {
+    visit("version", self.version, "The format of the file.",
+          Limits{kFormatVersion, kFormatVersion});
+    visit("seed", self.seed, "Drives hashing, loss, marks, jitter and permutations.");
+    visit("data_seed", self.data_seed, "Drives the contents of tensors.");
+    visit("payload", self.payload,
+          "`none` moves lengths alone, for scale. Every time stays the same; nothing is checked.");
+    visit("topology", self.topology, "The fabric.", Required{});
+    visit("switch", self.switches, "Every switch.");
+    visit("nic", self.nic, "Every host's NIC, and every aggregation engine's.");
+    visit("sharp", self.sharp, "In-network reduction.");
+    visit("collectives", self.collectives, "Collectives on the hosts.");
+    visit("overrides", self.overrides, "By switch, the keys of `switch` that differ there.");
+    visit("hosts", self.hosts, "What runs RoCE on the hosts.");
+    visit("ports", self.ports, "The DPDK driver of real ports.");
+    visit("prices", self.prices, "For the cost in `weft topo show`.");
+    visit("workload", self.workload, "Items that run together, each from its start.");
+    visit("faults", self.faults, "Changes to links.");
+  }
+};
+
+}  // namespace weft::experiment

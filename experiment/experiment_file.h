@@ -1,0 +1,38 @@
+/// An experiment together with the text that it came from, so that any error gets its line.
+#pragma once
+
+#include "core/errors.h"
+#include "experiment/experiment.h"
+
+namespace weft::experiment {
+
+class ExperimentFile {
+ public:
+  /// `source` is the path of a file or else the name of a preset. `assignments` are those of
+  /// `--set`. Throws an `InputError`.
+  static ExperimentFile open(const std::string& source,
+                             std::span<const std::string> assignments = {});
+  explicit ExperimentFile(Document document);
+
+  [[nodiscard]] const Experiment& experiment() const { return experiment_; }
+
+  /// Calls `work`, and gives any `SettingError` from it a file and line.
+  auto located(auto&& work) const {
+    try {
+      return work();
+    } catch (const SettingError& error) {
+      refuse(error);
+    }
+  }
+
+ private:
+  [[noreturn]] void refuse(const SettingError& error) const;
+
+  Document document_;
+  Experiment experiment_;
+};
+
+/// Every key, with the defaults filled in.
+std::string resolved_yaml(const Experiment& experiment);
+
+}  // namespace weft::experiment

@@ -1,0 +1,34 @@
+/// Says in plain words what went wrong in a run, or would mislead its reader.
+#pragma once
+
+#include <map>
+
+#include "experiment/result.h"
+
+namespace weft::experiment {
+
+/// Every node's share of one job.
+using JobShares = std::map<NodeId, const JobReport*>;
+
+class Diagnosis {
+ public:
+  /// Keeps `fabric` by reference.
+  explicit Diagnosis(const FabricPlan& fabric) : fabric_(fabric) {}
+
+  void examine(const FlowResult& flow, bool data_is_right, const JobShares& shares);
+  void examine(const CollectiveResult& collective, const JobShares& shares);
+  /// Adds what the fabric as a whole shows. Of each kind, only the first few are spelt out.
+  std::vector<Finding> conclude(const Result& result);
+
+ private:
+  void add(const std::string& kind, std::string message);
+  void examine_shares(const std::string& job, bool finished, const JobShares& shares);
+  [[nodiscard]] std::string waits(const JobShares& shares) const;
+  [[nodiscard]] std::string dead_links() const;
+
+  const FabricPlan& fabric_;
+  std::vector<Finding> findings_;
+  std::map<std::string, std::size_t> counts_;
+};
+
+}  // namespace weft::experiment

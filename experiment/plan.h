@@ -1,0 +1,62 @@
+/// An experiment worked out into a plan for each node, and the jobs whose results are due.
+#pragma once
+
+#include "experiment/recipe.h"
+#include "hostagent/host_plan.h"
+#include "switchd/switch_plan.h"
+
+namespace weft::experiment {
+
+/// Node ids run through the hosts and then the switches.
+struct FabricPlan {
+  std::vector<std::string> names;
+  std::vector<hostagent::HostPlan> hosts;
+  std::vector<switchd::SwitchPlan> switches;
+
+  [[nodiscard]] const std::string& name(NodeId id) const { return names[number(id)]; }
+  [[nodiscard]] const NodePlan& node(NodeId id) const {
+    return number(id) < hosts.size() ? hosts[number(id)].node
+                                     : switches[number(id) - hosts.size()].node;
+  }
+};
+
+struct FlowJob {
+  NodeId from{};
+  NodeId to{};
+  Bytes size;
+  Time start;
+  /// What the receiver's memory must hold in the end.
+  Bytes block;
+};
+
+enum class Algorithm { kRing, kSharp };
+constexpr auto names_of(Algorithm /*tag*/) {
+  return std::to_array<Named<Algorithm>>({{"ring", Algorithm::kRing},
+                                          {"sharp", Algorithm::kSharp},
+                                          {"in-network", Algorithm::kSharp}});
+}
+
+struct CollectiveJob {
+  Algorithm requested{};
+  Algorithm algorithm{};
+  std::optional<std::string> fallback;
+  sharp::Reduction reduction;
+  Bytes size;
+  Time start;
+  /// By rank.
+  std::vector<NodeId> ranks;
+  Recipes recipes;
+};
+
+using Job = std::variant<FlowJob, CollectiveJob>;
+
+struct Plan {
+  std::uint64_t seed = 0;
+  std::uint64_t data_seed = 0;
+  PayloadMode payload = PayloadMode::kReal;
+  FabricPlan fabric;
+  /// By id.
+  std::vector<Job> jobs;
+};
+
+}  // namespace weft::experiment

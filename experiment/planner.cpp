@@ -1,0 +1,157 @@
+#include "experiment/planner.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <bit>
+
+#include "core/errors.h"
+#include "core/quantity.h"
+#include "experiment/switch_planning.h"
+
+namespace weft::experiment {
+namespace {
+
+void check_sizes(const Experiment& experiment) {
+  if (!std::has_single_bit(static_cast<std::uint64_t>(experiment.nic.mtu.count()))) {
+    throw SettingError("nic.mtu",
+                       fmt::format("RoCE has no MTU of {} bytes; use 256, 512, 1024, 2048 or 4096",
+                                   experiment.nic.mtu.count()));
+  }
+  const auto check_elements = [](const char* key, Bytes size) {
+    if (size.count() % 8 == 0) return;
+    throw SettingError(key, fmt::format("{} would cut an element in two; use a multiple of 8 bytes",
+                                        to_text(size)));
+  };
+  check_elements("sharp.chunk", experiment.sharp.chunk);
+  check_elements("collectives.slice", experiment.collectives.slice.value_or(Bytes{}));
+}
+
+}  // namespace
+
+Planner::Planner(const Experiment& experiment)
+    : experiment_(experiment),
+      graph_(topologies::build(experiment.topology)),
+      route_changes_(plan_faults(experiment.faults, graph_)),
+      trees_(graph_, experiment.sharp.groups),
+      plan_{static_cast<std::uint64_t>(experiment.seed),
+            static_cast<std::uint64_t>(experiment.data_seed), experiment.payload},
+      queue_pairs_(graph_.size()) {
+  check_sizes(experiment);
+  plan_.fabric.names.assign(graph_.names().begin(), graph_.names().end());
+  for (std::size_t host = 0; host < graph_.hosts(); ++host) {
+    const NodeId id = topologies::node_id(host);
+    plan_.fabric.hosts.push_back({{id, plan_.seed, graph_.links(id)},
+                                  experiment.nic,
+                                  experiment.collectives.reduce_rate,
+                                  plan_.payload,
+                                  plan_.data_seed});
+  }
+  plan_.fabric.switches = plan_switches(experiment, graph_);
+  choose_transport_limits();
+}
+
+/// The round trip is an upper bound, as if the longest path were made of the slowest hops. It only
+/// sizes windows and timeouts.
+void Planner::choose_transport_limits() {
+  Rate slowest = kUnlimited;
+  Time hop;
+  for (std::size_t node = 0; node < graph_.size(); ++node) {
+    for (const LinkPlan& link : graph_.links(topologies::node_id(node))) {
+      slowest = std::min(slowest, link.rate);
+      hop = std::max(
+          hop, link.delay + time_to_send(roce::largest_frame(experiment_.nic.mtu), link.rate));
+    }
+  }
+  Bytes buffer;
+  Time latency;
+  for (const switchd::SwitchPlan& plan : plan_.fabric.switches) {
+    buffer = std::max(buffer, plan.settings.buffer);
+    latency = std::max(latency, plan.settings.latency);
+  }
+  round_trip_ = (hop + latency) * 2 * std::max(1, topologies::diameter(graph_));
+  timeout_ = experiment_.nic.timeout.value_or(
+      std::max(milliseconds(4), round_trip_ * 2 + time_to_send(buffer, slowest)));
+}
+
+roce::ConnectionPlan Planner::open(NodeId node, NodeId peer, const Schedule& schedule, Acks acks) {
+  constexpr std::uint16_t kFirstDynamicPort = 0xc000;
+  const std::uint32_t index = queue_pairs_[number(node)]++;
+  const std::uint64_t draw = hash(plan_.seed, node, index, 4);
+  // An engine sends at the rate of the link to its neighbour in the tree.
+  const std::vector<LinkPlan>& links = graph_.links(node);
+  const auto direct = std::ranges::find(links, peer, &LinkPlan::peer);
+  const Rate rate = (direct != links.end() ? *direct : links.front()).rate;
+  const Bytes window = std::clamp(bytes_in(round_trip_ * 4, rate), mebibytes(4), gibibytes(1));
+  return {.peer = peer,
+          .qpn = roce::Qpn{number(roce::kFirstQpn) + index},
+          .first_psn = roce::Psn{static_cast<std::uint32_t>(draw) & roce::kPsnMask},
+          .udp_source_port = static_cast<std::uint16_t>(kFirstDynamicPort | draw >> 32),
+          .priority = static_cast<Priority>(schedule.priority),
+          .line_rate = rate,
+          .window = experiment_.nic.window.value_or(window),
+          .timeout = timeout_,
+          .ack_delay = acks == Acks::kDelayed ? experiment_.nic.ack_delay : Time{}};
+}
+
+void Planner::join(roce::ConnectionPlan& a, roce::ConnectionPlan& b) {
+  a.peer_qpn = b.qpn;
+  a.peer_first_psn = b.first_psn;
+  b.peer_qpn = a.qpn;
+  b.peer_first_psn = a.first_psn;
+}
+
+std::array<roce::ConnectionPlan, 2> Planner::connect(NodeId a, NodeId b, const Schedule& schedule,
+                                                     Acks acks) {
+  std::array ends{open(a, b, schedule, acks), open(b, a, schedule, acks)};
+  join(ends[0], ends[1]);
+  return ends;
+}
+
+void Planner::add_job(Job job) {
+  if (plan_.jobs.size() == kMostJobs) {
+    throw SettingError("workload", fmt::format("it holds more than {} flows and collectives; split "
+                                               "it into several runs",
+                                               kMostJobs));
+  }
+  plan_.jobs.push_back(std::move(job));
+}
+
+void Planner::claim(Bytes payload_memory, std::size_t connections) {
+  constexpr Bytes kPerConnection = kibibytes(3);
+  static const Bytes kMachine{sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+  const bool real = plan_.payload == PayloadMode::kReal;
+  memory_ +=
+      (real ? payload_memory : Bytes{}) + kPerConnection * static_cast<std::int64_t>(connections);
+  if (memory_ <= kMachine * 9 / 10) return;
+  throw EmulatorError(fmt::format(
+      "the workload needs more memory than this machine's {} GiB; {}", kMachine / gibibytes(1),
+      real ? "use --set payload=none, which changes no time, or smaller sizes"
+           : "use fewer flows"));
+}
+
+void Planner::add_task(NodeId host, hostagent::TaskPlan task, Bytes memory) {
+  claim(memory, task.assignment.connections.size());
+  plan_.fabric.hosts[number(host)].tasks.push_back(std::move(task));
+}
+
+void Planner::add_tree_node(NodeId node, sharp::TreeNodePlan tree) {
+  claim(sharp::TreeNode::slot_memory(tree, experiment_.sharp), tree.children.size() + 1);
+  plan_.fabric.switches[number(node) - graph_.hosts()].engine.trees.push_back(std::move(tree));
+}
+
+Plan Planner::finish() && {
+  plan_routes(graph_, route_changes_, plan_.fabric.switches);
+  return std::move(plan_);
+}
+
+Plan make_plan(const Experiment& experiment) {
+  Planner planner{experiment};
+  for (std::size_t index = 0; index < experiment.workload.size(); ++index) {
+    std::visit([&](const auto& item) { item.plan(planner, fmt::format("workload.{}", index)); },
+               experiment.workload[index]);
+  }
+  return std::move(planner).finish();
+}
+
+}  // namespace weft::experiment

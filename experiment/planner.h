@@ -1,0 +1,59 @@
+/// Works an experiment out into a plan. Workload items add their connections and tasks through it.
+#pragma once
+
+#include "experiment/experiment.h"
+#include "sharp/tree_manager.h"
+
+namespace weft::experiment {
+
+inline constexpr std::size_t kMostJobs = 1'000'000;
+
+/// Throws a `SettingError` for what cannot run, and an `EmulatorError` if memory would not last.
+Plan make_plan(const Experiment& experiment);
+
+class Planner {
+ public:
+  explicit Planner(const Experiment& experiment);
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
+
+  [[nodiscard]] const Experiment& experiment() const { return experiment_; }
+  [[nodiscard]] const topologies::Graph& graph() const { return graph_; }
+  [[nodiscard]] sharp::TreeManager& trees() { return trees_; }
+
+  /// The id that the next `add_job` gives.
+  [[nodiscard]] JobId next_job() const { return static_cast<JobId>(plan_.jobs.size()); }
+  void add_job(Job job);
+
+  enum class Acks { kAtOnce, kDelayed };
+  /// The next queue pair of `node`, to be joined to one of `peer`. A node's tasks and trees must be
+  /// added in the order in which their queue pairs were opened.
+  roce::ConnectionPlan open(NodeId node, NodeId peer, const Schedule& schedule, Acks acks);
+  static void join(roce::ConnectionPlan& a, roce::ConnectionPlan& b);
+  /// Opens both ends and joins them.
+  std::array<roce::ConnectionPlan, 2> connect(NodeId a, NodeId b, const Schedule& schedule,
+                                              Acks acks);
+
+  /// `memory` is what the task's buffers take with real payloads.
+  void add_task(NodeId host, hostagent::TaskPlan task, Bytes memory);
+  void add_tree_node(NodeId node, sharp::TreeNodePlan tree);
+
+  Plan finish() &&;
+
+ private:
+  void choose_transport_limits();
+  void claim(Bytes payload_memory, std::size_t connections);
+
+  const Experiment& experiment_;
+  topologies::Graph graph_;
+  std::vector<Time> route_changes_;
+  sharp::TreeManager trees_;
+  Plan plan_;
+  /// By node.
+  std::vector<std::uint32_t> queue_pairs_;
+  Time round_trip_;
+  Time timeout_;
+  Bytes memory_;
+};
+
+}  // namespace weft::experiment

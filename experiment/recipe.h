@@ -1,0 +1,39 @@
+/// The order in which an algorithm promises to combine operands, and the check of a result by it.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "core/ids.h"
+#include "sharp/reduction.h"
+
+namespace weft::experiment {
+
+/// A program for a stack machine that gives one range of the result.
+struct Recipe {
+  struct Step {
+    /// 0 pushes the input of `rank`. Otherwise this many values combine, oldest first, into one.
+    std::size_t operands = 0;
+    Rank rank{};
+  };
+
+  Bytes offset;
+  Bytes size;
+  std::vector<Step> steps;
+};
+
+/// Recipes are made one at a time, since a ring's together grow with the square of its ranks.
+struct Recipes {
+  std::int64_t count = 0;
+  std::function<Recipe(std::int64_t)> make;
+};
+
+/// The elements, over all ranks' `results`, that differ from what the recipes give. It shares no
+/// arithmetic with the kernels. Throws `std::logic_error` unless the recipes cover the tensor once,
+/// and each takes every rank once.
+std::int64_t count_wrong(sharp::Reduction reduction, std::uint64_t data_seed,
+                         const Recipes& recipes,
+                         std::span<const std::span<const std::byte>> results);
+
+}  // namespace weft::experiment

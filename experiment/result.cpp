@@ -1,0 +1,157 @@
+#include "experiment/result.h"
+
+#include <isa-l/crc64.h>
+
+#include "experiment/findings.h"
+
+namespace weft::experiment {
+namespace {
+
+std::optional<double> bytes_per_nanosecond(Bytes size, std::optional<Time> time) {
+  if (!time || *time == Time{}) return std::nullopt;
+  return static_cast<double>(size.count()) / in_nanoseconds(*time);
+}
+
+class Collector {
+ public:
+  Collector(const Plan& plan, const runtime::Outcome& outcome)
+      : plan_(plan), outcome_(outcome), shares_(plan.jobs.size()), diagnosis_(plan.fabric) {
+    result_.simulated = outcome.end;
+  }
+
+  Result collect() && {
+    for (std::size_t node = 0; node < outcome_.nodes.size(); ++node) {
+      add_node(topologies::node_id(node));
+    }
+    for (std::size_t job = 0; job < plan_.jobs.size(); ++job) {
+      std::visit([&](const auto& kind) { add_job(static_cast<JobId>(job), kind); },
+                 plan_.jobs[job]);
+    }
+    for (const auto& [place, lane] : lanes_) {
+      const NodeId node = std::get<NodeId>(place);
+      const NodeId peer = plan_.fabric.node(node).links[number(lane.port)].peer;
+      result_.ports.push_back({plan_.fabric.name(node), plan_.fabric.name(peer), lane});
+    }
+    result_.findings = diagnosis_.conclude(result_);
+    return std::move(result_);
+  }
+
+ private:
+  LaneReport& lane_at(NodeId node, PortId port, Priority priority) {
+    return lanes_.try_emplace({node, port, priority}, LaneReport{port, priority}).first->second;
+  }
+
+  void add_node(NodeId node) {
+    const NodeReport& report = outcome_.nodes[number(node)];
+    Totals& totals = result_.totals;
+    totals.packet_hops += report.frames_sent;
+    totals.pause_frames += report.pause_frames;
+    totals.resume_frames += report.resume_frames;
+    totals.discards += report.discards;
+    for (const LaneReport& lane : report.lanes) add_lane(node, lane);
+    for (const JobReport& job : report.jobs) {
+      shares_[number(job.job)][node] = &job;
+      if (number(node) < plan_.fabric.hosts.size()) {
+        totals.data_packets += job.transport.delivered_packets;
+      }
+      totals.cnps += job.transport.cnps;
+      totals.retransmitted_packets += job.transport.retransmitted_packets;
+      totals.timeouts += job.transport.timeouts;
+      result_.simulated = std::max(result_.simulated, job.finished.value_or(Time{}));
+    }
+  }
+
+  /// A receiver counts what the link lost, but the row belongs to the sender.
+  void add_lane(NodeId node, const LaneReport& lane) {
+    Totals& totals = result_.totals;
+    totals.buffer_drops += lane.buffer_drops;
+    totals.link_drops += lane.link_drops;
+    totals.ecn_marks += lane.ecn_marks;
+    totals.max_queue = std::max(totals.max_queue, lane.queue_max);
+
+    LaneReport& own = lane_at(node, lane.port, lane.priority);
+    const std::int64_t lost = own.link_drops;
+    own = lane;
+    own.link_drops = lost;
+    if (lane.link_drops == 0) return;
+    const LinkPlan& link = plan_.fabric.node(node).links[number(lane.port)];
+    lane_at(link.peer, link.peer_port, lane.priority).link_drops = lane.link_drops;
+  }
+
+  void add_job(JobId id, const FlowJob& job) {
+    const JobShares& shares = shares_[number(id)];
+    const JobReport& sender = *shares.at(job.from);
+    const JobReport& receiver = *shares.at(job.to);
+    FlowResult& flow = result_.flows.emplace_back(
+        FlowResult{.from = plan_.fabric.name(job.from),
+                   .to = plan_.fabric.name(job.to),
+                   .size = job.size,
+                   .start = job.start,
+                   .retransmitted_packets = sender.transport.retransmitted_packets});
+    bool right = true;
+    if (sender.finished) {
+      flow.completion_time = *sender.finished - job.start;
+      const Buffer expected = buffer_for(plan_.payload, job.block);
+      hostagent::fill_flow_block(plan_.data_seed, id, expected.bytes());
+      right = receiver.transport.delivered_bytes == job.size &&
+              std::ranges::equal(expected.bytes(), receiver.received.bytes());
+    }
+    diagnosis_.examine(flow, right, shares);
+    result_.succeeded = result_.succeeded && sender.finished && right;
+  }
+
+  void add_job(JobId id, const CollectiveJob& job) {
+    const JobShares& shares = shares_[number(id)];
+    CollectiveResult& collective = result_.collectives.emplace_back(
+        CollectiveResult{job.requested, job.algorithm, job.fallback, job.reduction,
+                         std::ssize(job.ranks), job.size, job.start});
+    for (const auto& [node, share] : shares) {
+      collective.retransmitted_packets += share->transport.retransmitted_packets;
+    }
+    Time last;
+    std::vector<std::span<const std::byte>> results;
+    for (const NodeId rank : job.ranks) {
+      const JobReport& share = *shares.at(rank);
+      last = std::max(last, share.finished.value_or(kNever));
+      collective.wire_bytes += share.transport.wire_bytes;
+      results.emplace_back(share.received.bytes());
+    }
+    if (last != kNever) collective.time = last - job.start;
+    if (collective.time && plan_.payload == PayloadMode::kReal) {
+      collective.wrong = count_wrong(job.reduction, plan_.data_seed, job.recipes, results);
+      collective.checksum =
+          crc64_ecma_refl(0, reinterpret_cast<const unsigned char*>(results.front().data()),
+                          results.front().size());
+    }
+    diagnosis_.examine(collective, shares);
+    result_.succeeded = result_.succeeded && collective.time && collective.wrong.value_or(0) == 0;
+  }
+
+  const Plan& plan_;
+  const runtime::Outcome& outcome_;
+  /// By job.
+  std::vector<JobShares> shares_;
+  std::map<std::tuple<NodeId, PortId, Priority>, LaneReport> lanes_;
+  Diagnosis diagnosis_;
+  Result result_;
+};
+
+}  // namespace
+
+std::optional<double> FlowResult::goodput_gbps() const {
+  return bytes_per_nanosecond(size * 8, completion_time);
+}
+
+std::optional<double> CollectiveResult::algbw() const { return bytes_per_nanosecond(size, time); }
+
+std::optional<double> CollectiveResult::busbw() const {
+  const auto rate = algbw();
+  if (!rate) return std::nullopt;
+  return *rate * static_cast<double>(2 * (ranks - 1)) / static_cast<double>(ranks);
+}
+
+Result collect(const Plan& plan, const runtime::Outcome& outcome) {
+  return Collector{plan, outcome}.collect();
+}
+
+}  // namespace weft::experiment

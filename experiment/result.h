@@ -1,0 +1,86 @@
+/// What a run found, in the terms of `result.json`.
+#pragma once
+
+#include "experiment/plan.h"
+#include "runtime/run.h"
+
+namespace weft::experiment {
+
+struct FlowResult {
+  std::string from;
+  std::string to;
+  Bytes size;
+  Time start;
+  /// From the post to the sender's completion.
+  std::optional<Time> completion_time;
+  std::int64_t retransmitted_packets = 0;
+
+  [[nodiscard]] std::optional<double> goodput_gbps() const;
+};
+
+struct CollectiveResult {
+  Algorithm requested{};
+  Algorithm algorithm{};
+  std::optional<std::string> fallback;
+  sharp::Reduction reduction;
+  std::int64_t ranks = 0;
+  Bytes size;
+  Time start;
+  /// From the start until the last rank holds the result.
+  std::optional<Time> time;
+  /// All that the ranks put on their links.
+  Bytes wire_bytes;
+  std::int64_t retransmitted_packets = 0;
+  /// These need real payloads and a finish. The checksum is the CRC-64/XZ of rank 0's result.
+  std::optional<std::int64_t> wrong;
+  std::optional<std::uint64_t> checksum;
+
+  /// In GB/s, as nccl-tests defines them.
+  [[nodiscard]] std::optional<double> algbw() const;
+  [[nodiscard]] std::optional<double> busbw() const;
+};
+
+struct Totals {
+  std::int64_t data_packets = 0;
+  std::int64_t packet_hops = 0;
+  std::int64_t buffer_drops = 0;
+  std::int64_t link_drops = 0;
+  std::int64_t discards = 0;
+  std::int64_t pause_frames = 0;
+  std::int64_t resume_frames = 0;
+  std::int64_t ecn_marks = 0;
+  std::int64_t cnps = 0;
+  std::int64_t retransmitted_packets = 0;
+  std::int64_t timeouts = 0;
+  Bytes max_queue;
+
+  [[nodiscard]] std::int64_t drops() const { return buffer_drops + link_drops + discards; }
+};
+
+/// One priority of the link from `node` to `peer`. Its link drops are frames that `node` sent.
+struct PortResult {
+  std::string node;
+  std::string peer;
+  LaneReport lane;
+};
+
+struct Finding {
+  std::string kind;
+  std::string message;
+};
+
+struct Result {
+  Time simulated;
+  std::vector<FlowResult> flows;
+  std::vector<CollectiveResult> collectives;
+  Totals totals;
+  std::vector<PortResult> ports;
+  std::vector<Finding> findings;
+  /// Every job finished, with the right data.
+  bool succeeded = true;
+};
+
+/// Checks every job's data on the way.
+Result collect(const Plan& plan, const runtime::Outcome& outcome);
+
+}  // namespace weft::experiment

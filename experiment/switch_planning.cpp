@@ -1,0 +1,82 @@
+#include "experiment/switch_planning.h"
+
+#include <fmt/core.h>
+
+#include "core/errors.h"
+#include "core/quantity.h"
+#include "experiment/node_names.h"
+#include "experiment/setting_reader.h"
+#include "switchd/ecn_marker.h"
+#include "switchd/shared_buffer.h"
+
+namespace weft::experiment {
+namespace {
+
+/// `key` is the group in which the switch's settings were written.
+void check(const switchd::SwitchPlan& plan, const std::string& name, const std::string& key) {
+  const switchd::SwitchSettings& settings = plan.settings;
+  for (const LinkPlan& link : plan.node.links) {
+    const switchd::EcnMarker marker{settings.ecn, link.rate};
+    if (!settings.ecn.enabled || marker.kmin() <= marker.kmax()) continue;
+    throw SettingError(key + (settings.ecn.kmin ? ".ecn.kmin" : ".ecn.kmax"),
+                       fmt::format("kmin ({}) is above kmax ({}); lower it or raise kmax",
+                                   to_text(marker.kmin()), to_text(marker.kmax())));
+  }
+  const Bytes shared =
+      switchd::SharedBuffer{settings, plan.node.links, plan.largest_frame}.shared_size();
+  // Room for a frame each way, or ACKs could never pass.
+  const Bytes needed = settings.buffer - shared + plan.largest_frame * 2;
+  if (settings.buffer >= needed) return;
+  throw SettingError(
+      key + ".buffer",
+      fmt::format("{} is too small for {}, whose PFC headroom takes {}; raise it above {}KiB, or "
+                  "use shorter links or `pfc: false`",
+                  to_text(settings.buffer), name, to_text(settings.buffer - shared),
+                  needed / kibibytes(1) + 1));
+}
+
+}  // namespace
+
+std::vector<switchd::SwitchPlan> plan_switches(const Experiment& experiment,
+                                               const topologies::Graph& graph) {
+  std::vector<switchd::SwitchPlan> plans;
+  for (std::size_t index = graph.hosts(); index < graph.size(); ++index) {
+    const NodeId id = topologies::node_id(index);
+    plans.push_back({.node = {id, static_cast<std::uint64_t>(experiment.seed), graph.links(id)},
+                     .settings = experiment.switches,
+                     .largest_frame = roce::largest_frame(experiment.nic.mtu),
+                     .engine = {experiment.sharp, experiment.nic, experiment.payload}});
+  }
+  std::vector<std::string> keys(plans.size(), "switch");
+  for (const auto& [name, document] : experiment.overrides) {
+    const std::string key = "overrides." + name;
+    const NodeId node = find_node(graph, name, key);
+    if (graph.is_host(node)) {
+      throw SettingError(key, "only switches have overrides; set hosts under `nic`");
+    }
+    const std::size_t index = number(node) - graph.hosts();
+    read_settings(document, plans[index].settings, key);
+    keys[index] = key;
+  }
+  for (std::size_t index = 0; index < plans.size(); ++index) {
+    check(plans[index], graph.name(plans[index].node.id), keys[index]);
+  }
+  return plans;
+}
+
+void plan_routes(const topologies::Graph& graph, std::span<const Time> changes,
+                 std::span<switchd::SwitchPlan> switches) {
+  std::vector<NodeId> engines;
+  for (const switchd::SwitchPlan& plan : switches) {
+    if (!plan.engine.trees.empty()) engines.push_back(plan.node.id);
+  }
+  for (const Time change : changes) {
+    auto tables = topologies::compute_routes(graph, change, engines);
+    for (std::size_t index = 0; index < switches.size(); ++index) {
+      if (change > Time{}) tables[index].from = change + switches[index].settings.reconvergence;
+      switches[index].routes.push_back(std::move(tables[index]));
+    }
+  }
+}
+
+}  // namespace weft::experiment

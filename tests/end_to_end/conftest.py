@@ -1,0 +1,45 @@
+"""Runs the built `weft` as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Weft:
+    """The program, with a scratch folder as its working directory."""
+
+    def __init__(self, folder):
+        self.path = Path(os.environ.get("WEFT_BIN", ROOT / "build" / "bin")) / "weft"
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0):
+        done = subprocess.run(
+            [self.path, *map(str, arguments)],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, status=0):
+        return json.loads(self(*arguments, "--json", status=status).stdout)
+
+    def run(self, workload, settings=None, *arguments, source="leaf-spine", status=0):
+        """The result of one item, or a list of them, with `settings` given by dotted key."""
+        items = workload if isinstance(workload, list) else [workload]
+        assignments = {"workload": items, **(settings or {})}
+        flags = [f"--set={key}={json.dumps(value)}" for key, value in assignments.items()]
+        return self.json("run", source, *flags, *arguments, status=status)
+
+
+@pytest.fixture
+def weft(tmp_path):
+    return Weft(tmp_path)
