@@ -30,6 +30,7 @@ constexpr std::uint64_t kLongestAttachment = std::uint64_t{1} << 40;
 /// No pending operation borrows a caller's memory, so any call may be left by an exception.
 class Channels::Loop {
  public:
+  // NOLINTNEXTLINE(bugprone-exception-escape): the handlers that it polls only set flags.
   ~Loop() {
     if (!signals_) return;
     io_.poll();

@@ -127,7 +127,7 @@ OutgoingMessage encode(const auto&... values) {
 }
 
 /// Throws `EmulatorError` unless the message holds values of just these types.
-void decode(IncomingMessage message, auto&... values) {
+void decode(IncomingMessage&& message, auto&... values) {
   ValueReader::read_message(std::move(message), [&](ValueReader root) {
     codec::expect_size(root, sizeof...(values));
     std::size_t index = 0;

@@ -109,15 +109,13 @@ class AfPacketPort final : public Port {
     if (!mbufs.empty()) check(-ENOBUFS, "send on " + name());
   }
 
-  std::size_t receive_burst(
-      const std::function<void(std::span<const std::byte>)>& on_frame) override {
+  void receive_burst(const std::function<void(std::span<const std::byte>)>& on_frame) override {
     Burst burst;
     burst.mbufs.resize(kMostInFlight);
     burst.mbufs.resize(rte_eth_rx_burst(device_.id(), 0, burst.mbufs.data(), kMostInFlight));
     for (const rte_mbuf* mbuf : burst.mbufs) {
       on_frame({rte_pktmbuf_mtod(mbuf, const std::byte*), mbuf->data_len});
     }
-    return burst.mbufs.size();
   }
 
   [[nodiscard]] std::string name() const override {
@@ -151,12 +149,14 @@ class Eal {
                                    fmt::format("--file-prefix=weft-{}", getpid()),
                                    fmt::format("--lcores=0@{}", sched_getcpu())};
     std::vector<char*> argv;
+    argv.reserve(words.size() + 1);
     for (std::string& word : words) argv.push_back(word.data());
+    argv.push_back(nullptr);
 
     // DPDK pins the thread to one core, but a fabric has more processes than the machine has cores.
     cpu_set_t cores;
     check_call(sched_getaffinity(0, sizeof cores, &cores), "read the CPU affinity");
-    if (rte_eal_init(static_cast<int>(argv.size()), argv.data()) < 0) check(-rte_errno, "start");
+    if (rte_eal_init(static_cast<int>(words.size()), argv.data()) < 0) check(-rte_errno, "start");
     check_call(sched_setaffinity(0, sizeof cores, &cores), "restore the CPU affinity");
   }
   Eal(const Eal&) = delete;

@@ -19,9 +19,8 @@ class Port {
   /// Adds a frame to the next burst, and returns its bytes for the caller to fill.
   virtual std::span<std::byte> stage(std::size_t size) = 0;
   virtual void send_burst() = 0;
-  /// Hands over some of the frames that have come, without waiting. Returns how many.
-  virtual std::size_t receive_burst(
-      const std::function<void(std::span<const std::byte>)>& on_frame) = 0;
+  /// Hands over some of the frames that have come, without waiting.
+  virtual void receive_burst(const std::function<void(std::span<const std::byte>)>& on_frame) = 0;
   /// For messages.
   [[nodiscard]] virtual std::string name() const = 0;
 };

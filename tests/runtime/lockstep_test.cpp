@@ -140,7 +140,7 @@ class LockstepLinkTest : public testing::Test {
     fabric_.connect(0, 1);
     board_.emplace(Board::create(fabric_.nodes())).reset(fabric_.nodes());
     MemoryPort out;
-    out.peer = &in;
+    out.peer = &in_;
     LockstepLink sender{fabric_.plans[0], PortId{0}, out, *board_};
     for (std::uint8_t tag = 1; tag <= 3; ++tag) sender.queue(toy_frame(tag), microseconds(tag));
     sender.transmit();
@@ -152,17 +152,17 @@ class LockstepLinkTest : public testing::Test {
       tags.push_back(tag_of(frame));
     }};
     LoneDriver driver{script};
-    LockstepLink{fabric_.plans[1], PortId{0}, in, *board_}.receive(driver,
-                                                                   std::chrono::milliseconds{1});
+    LockstepLink{fabric_.plans[1], PortId{0}, in_, *board_}.receive(driver,
+                                                                    std::chrono::milliseconds{1});
     driver.advance_until(kNever);
     return tags;
   }
 
   void put_first(std::size_t size, const Trailer& trailer) {
-    trailer.write(*in.ring.emplace(in.ring.begin(), size, std::byte{9}));
+    trailer.write(*in_.ring.emplace(in_.ring.begin(), size, std::byte{9}));
   }
 
-  MemoryPort in;
+  MemoryPort in_;
 
  private:
   ToyFabric fabric_{2};
@@ -170,27 +170,27 @@ class LockstepLinkTest : public testing::Test {
 };
 
 TEST_F(LockstepLinkTest, EndsEachFrameWithItsArrivalSequenceAndMagic) {
-  ASSERT_EQ(in.ring[1].size(), 60 + 16);
+  ASSERT_EQ(in_.ring[1].size(), 60 + 16);
   // 2 us are 0x1e8480 ps.
   const std::array<std::uint8_t, 16> expected{0, 0, 0, 0, 0,   0x1e, 0x84, 0x80,
                                               0, 0, 0, 1, 'W', 'E',  'F',  'T'};
-  EXPECT_EQ(std::memcmp(&in.ring[1][60], expected.data(), expected.size()), 0);
+  EXPECT_EQ(std::memcmp(&in_.ring[1][60], expected.data(), expected.size()), 0);
 }
 
 TEST_F(LockstepLinkTest, ALostFrameIsAnEmulatorError) {
-  in.ring.erase(in.ring.begin() + 1);
+  in_.ring.erase(in_.ring.begin() + 1);
   EXPECT_THAT([&] { receive(); },
               ThrowsMessage<EmulatorError>(HasSubstr("lost frame 1 on a port in memory")));
 }
 
 TEST_F(LockstepLinkTest, ReorderingAndDuplicatesChangeNothing) {
-  in.ring = {in.ring[2], in.ring[2], in.ring[0], in.ring[0], in.ring[1]};
+  in_.ring = {in_.ring[2], in_.ring[2], in_.ring[0], in_.ring[0], in_.ring[1]};
   EXPECT_THAT(receive(), ElementsAre(1, 2, 3));
 }
 
 TEST_F(LockstepLinkTest, IgnoresFramesWithoutATrailer) {
   for (std::size_t size = 0; size < 100; ++size) {
-    in.ring.emplace(in.ring.begin(), size, std::byte{0x57});
+    in_.ring.emplace(in_.ring.begin(), size, std::byte{0x57});
   }
   EXPECT_THAT(receive(), ElementsAre(1, 2, 3));
 }

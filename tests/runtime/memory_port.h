@@ -22,11 +22,10 @@ class MemoryPort final : public Port {
     }
   }
 
-  std::size_t receive_burst(
-      const std::function<void(std::span<const std::byte>)>& on_frame) override {
+  void receive_burst(const std::function<void(std::span<const std::byte>)>& on_frame) override {
     const std::scoped_lock lock{mutex_};
     for (const auto& frame : ring) on_frame(frame);
-    return std::exchange(ring, {}).size();
+    ring.clear();
   }
 
   [[nodiscard]] std::string name() const override { return "a port in memory"; }

@@ -1,0 +1,159 @@
+#!/usr/bin/python3
+"""Compares the lockstep runtime's packet rate with that of DPDK's testpmd on the same kind of port.
+
+Weft runs one bulk flow between two leaves of the default fabric, and every link crossing counts.
+testpmd sends frames of the same size over one veth pair, with a core for each side. The two take
+turns, and their medians are compared. Needs root and the package dpdk-dev.
+
+Exit status: 0 if Weft reaches a third of testpmd's rate, 1 if not, 3 if it could not be measured.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+TARGET_RATIO = 1 / 3
+# Ethernet, IPv4, UDP and BTH; the payload; the ICRC; lockstep's trailer.
+FRAME_BYTES = 54 + 4096 + 4 + 16
+TESTPMD_SECONDS = 3
+
+
+class MeasurementError(Exception):
+    pass
+
+
+@contextlib.contextmanager
+def running(command: list[str]) -> Iterator[subprocess.Popen[str]]:
+    """The process ends with the block, and with this program."""
+    with subprocess.Popen(
+        ["setpriv", "--pdeathsig", "KILL", *command],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def namespace() -> Iterator[int]:
+    """A network namespace without a name, known by the id of the process that holds it."""
+    with running(["unshare", "--net", "sh", "-c", "echo ready; exec cat"]) as holder:
+        assert holder.stdout
+        if (line := holder.stdout.readline().strip()) != "ready":
+            raise MeasurementError(line)
+        yield holder.pid
+
+
+def inside(space: int, *command: str) -> list[str]:
+    return ["nsenter", f"--target={space}", "--net", *command]
+
+
+def testpmd(space: int, core: int, mode: str, runtime_directory: str) -> list[str]:
+    return inside(
+        space,
+        *("env", f"RUNTIME_DIRECTORY={runtime_directory}", "stdbuf", "-oL", "dpdk-testpmd"),
+        *("--no-huge", "-m256", "--no-pci", "--no-shconf", "--no-telemetry"),
+        f"--file-prefix={mode}",
+        f"--lcores=(0,1)@{core}",
+        "--vdev=net_af_packet0,iface=eth0,blocksz=65536,framesz=8192",
+        "--",
+        *("--mbuf-size=8448", "--total-num-mbufs=2048", "--stats-period=1"),
+        f"--forward-mode={mode}",
+        f"--txpkts={FRAME_BYTES}",
+    )
+
+
+def received_rate(receiver: subprocess.Popen[str]) -> float:
+    assert receiver.stdout
+    log: list[str] = []
+    rates: list[int] = []
+    for line in receiver.stdout:
+        log.append(line)
+        if found := re.search(r"Rx-pps:\s+(\d+)", line):
+            rates.append(int(found[1]))
+        # The first second with any traffic is only partly filled.
+        steady = [rate for rate in rates if rate > 0][1:]
+        if len(steady) == TESTPMD_SECONDS:
+            return statistics.mean(steady)
+        if len(rates) > TESTPMD_SECONDS + 15:
+            break
+    raise MeasurementError("testpmd received no steady traffic:\n" + "".join(log[-20:]))
+
+
+def measure_testpmd(cores: list[int]) -> float:
+    with namespace() as near, namespace() as far, tempfile.TemporaryDirectory() as directory:
+        veth = f"ip link add eth0 type veth peer name eth0 netns {far}"
+        subprocess.run(inside(near, *veth.split()), check=True)
+        for space in (near, far):
+            subprocess.run(
+                inside(space, "ip", "link", "set", "eth0", "mtu", "9000", "up"), check=True
+            )
+        with (
+            running(testpmd(far, cores[0], "rxonly", directory)) as receiver,
+            running(testpmd(near, cores[1], "txonly", directory)),
+        ):
+            return received_rate(receiver)
+
+
+def measure_weft(weft: Path, size: str) -> float:
+    workload = f"workload=[{{kind: flow, from: h0, to: h4, size: {size}}}]"
+    command = [str(weft), "run", "leaf-spine", "--on", "netns", "--json", "--set", workload]
+    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return float(result["totals"]["packet_hops"] / result["wall_s"])
+
+
+def compare(weft: Path, size: str, rounds: int) -> float:
+    cores = sorted(os.sched_getaffinity(0))
+    if os.geteuid() != 0 or len(cores) < 2 or not shutil.which("dpdk-testpmd"):
+        raise MeasurementError("this needs root, two cores and dpdk-testpmd (package dpdk-dev)")
+
+    def show(label: str, theirs: float, ours: float) -> None:
+        print(f"{label:<8}{theirs:>20,.0f}{ours:>20,.0f}{ours / theirs:>8.2f}", flush=True)
+
+    print(f"{FRAME_BYTES}-byte frames on af_packet over veth")
+    print(f"{'round':<8}{'testpmd packets/s':>20}{'weft crossings/s':>20}{'ratio':>8}")
+    samples = []
+    for number in range(1, rounds + 1):
+        samples.append((measure_testpmd(cores), measure_weft(weft, size)))
+        show(str(number), *samples[-1])
+    theirs = statistics.median(sample[0] for sample in samples)
+    ours = statistics.median(sample[1] for sample in samples)
+    show("median", theirs, ours)
+    return ours / theirs
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    built = Path(__file__).resolve().parent.parent / "build/bin/weft"
+    parser.add_argument("--weft", type=Path, default=built, help="default: build/bin/weft")
+    parser.add_argument("--size", default="500MB", help="of the flow; default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
+    options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    try:
+        met = compare(options.weft, options.size, options.rounds) >= TARGET_RATIO
+    except (MeasurementError, OSError, subprocess.CalledProcessError) as error:
+        print(f"cannot measure: {error}", file=sys.stderr)
+        return 3
+    print(f"The target of {TARGET_RATIO:.2f} is {'met' if met else 'missed'}.")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
