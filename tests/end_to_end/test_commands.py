@@ -1,0 +1,204 @@
+"""The command line: its output, its files and its refusals."""
+
+import csv
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+EXPERIMENT = """\
+topology:
+  kind: leaf-spine
+  link: {rate: 100Gbps, delay: 1us}
+switch:
+  ecn: {kmin: 20KB}
+workload:
+  - {kind: incast, to: h0, senders: 3, size: 200KB}
+  - {kind: allreduce, algorithm: sharp, size: 64KiB}
+"""
+
+
+def timeless(result):
+    return {key: value for key, value in result.items() if key != "wall_s"}
+
+
+def test_a_result_has_the_promised_fields(weft):
+    (weft.folder / "e.yaml").write_text(EXPERIMENT)
+    result = weft.json("run", "e.yaml")
+    promised = {
+        "flows": "from to bytes start_ns fct_ns retransmitted_packets",
+        "collectives": "operation requested_algorithm algorithm fallback ranks bytes time_ns "
+        "algbw_GBps busbw_GBps wire_bytes wrong checksum",
+        "ports": "node peer priority utilisation queue_p50_bytes queue_p99_bytes paused_ns "
+        "ecn_marks drops",
+    }
+    for table, fields in promised.items():
+        assert set(fields.split()) <= set(result[table][0])
+    totals = "data_packets packet_hops drops pause_frames ecn_marks cnps retransmitted_packets max_queue_bytes"
+    assert set(totals.split()) <= set(result["totals"])
+    assert {"weft_version", "simulated_ns", "wall_s"} <= set(result)
+    assert [result[key] for key in ("version", "seed", "runtime", "findings")] == [1, 1, "sim", []]
+
+
+def test_a_result_folder_reruns_and_keeps_what_it_held(weft):
+    (weft.folder / "e.yaml").write_text(EXPERIMENT)
+    first = weft.json(
+        "run", "e.yaml", "--set", "overrides.leaf1.pfc=false", "--set", "seed=5", "-o", "out"
+    )
+    out = weft.folder / "out"
+    assert json.loads((out / "result.json").read_text()) == first
+    for table in ("flows", "collectives", "ports"):
+        with (out / f"{table}.csv").open() as file:
+            expected = [
+                {k: "" if v is None else str(v) for k, v in row.items()} for row in first[table]
+            ]
+            assert list(csv.DictReader(file)) == expected
+
+    assert timeless(weft.json("run", "out/experiment.yaml", "-o", "out")) == timeless(first)
+    assert json.loads((out / "earlier-1" / "result.json").read_text()) == first
+
+
+def test_a_file_as_people_save_it_gives_the_same_result(weft):
+    (weft.folder / "clean.yaml").write_text(EXPERIMENT)
+    typed = (
+        EXPERIMENT.replace("100Gbps", "100 Gb/s").replace("1us", "1 \u00b5s").replace("h0", "H0")
+    )
+    typed = typed.replace("kind: leaf-spine", "Kind: Leaf-Spine\n").replace("200KB", "2e5")
+    (weft.folder / "typed.yaml").write_text(f"\ufeff# Title\n{typed}", newline="\r\n")
+    assert timeless(weft.json("run", "typed.yaml")) == timeless(weft.json("run", "clean.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("kmin: 20KB", "kmin: 800KB, kmax: 400KB", r"5: switch.ecn.kmin: .*800KB.*raise kmax"),
+        ("ecn:", "enc:", r"5: .*did you mean 'ecn'"),
+        ("ecn: {kmin: 20KB}", "buffer: 100KB", r"5: switch.buffer: .*headroom.*raise it"),
+        ("1us", "1", r"3: topology.link.delay: .*no unit"),
+        ("to: h0", "to: h8", r"7: workload.0.to: .*h0 to h7"),
+        ("senders: 3", "senders: 8", r"7: workload.0.senders: .*7 other hosts"),
+        ("64KiB", "1001", r"8: workload.1.size: .*multiple of 4"),
+        ("64KiB", "8, ranks: [h1, h1]", r"8: workload.1.ranks.1: .*twice"),
+        ("switch:", "nic: {mtu: 1500}\nswitch:", r"4: nic.mtu: .*1024"),
+        (
+            "switch:",
+            "faults: [{link: [h0, h1], loss: 1%}]\nswitch:",
+            r"4: .*no link joins.*\[h0, leaf0\]",
+        ),
+        ("switch:", "overrides: {leaf9: {}}\nswitch:", r"4: overrides.leaf9: .*no node"),
+        ("switch:", "version: 2\nnovelty: 1\nswitch:", r"4: .*upgrade"),
+    ],
+)
+def test_bad_input_gets_file_line_and_fix(weft, old, new, message):
+    (weft.folder / "bad.yaml").write_text(EXPERIMENT.replace(old, new))
+    done = weft("run", "bad.yaml", "--json", "-o", "out", status=2)
+    assert re.match(f"bad.yaml:{message}", done.stderr), done.stderr
+    assert done.stdout == ""
+    assert not (weft.folder / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run leafspine", "did you mean 'leaf-spine'"),
+        ("run star --set nic.mtu=9000", "--set nic.mtu=9000"),
+        ("run star --pcap swich0", "switch0"),
+        ("run star --on cloud", "netns"),
+        ("bench allgather star", "allreduce"),
+        ("bench allreduce star -b 1M -e 1K", "-b 1M is above"),
+        ("bench allreduce star -f 1", "factor above 1"),
+        ("bench allreduce star -d flaot", "float"),
+        ("topo show fat-tree --set topology.k=5", "even"),
+        ("topo show leaf-spine --set topology.leaves=30000 --set topology.spines=30000", "limits"),
+    ],
+)
+def test_bad_usage_is_named(weft, arguments, message):
+    assert message in weft(*arguments.split(), status=2).stderr
+
+
+def test_a_workload_past_all_memory_is_refused_with_advice(weft):
+    done = weft("bench", "allreduce", "fat-tree", "--set", "topology.k=16", "-e", "64G", status=3)
+    assert "payload=none" in done.stderr
+
+
+def test_bench_gives_the_times_of_single_runs(weft):
+    flags = [
+        "allreduce",
+        "leaf-spine",
+        "-b",
+        "1K",
+        "-e",
+        "16K",
+        "-f",
+        "4",
+        "-d",
+        "half",
+        "-o",
+        "max",
+    ]
+    result = weft.json("bench", *flags, "--out", "out")
+    rows = result["collectives"]
+    assert [(row["bytes"], row["algorithm"]) for row in rows] == [
+        (size, algorithm) for size in (1024, 4096, 16384) for algorithm in ("ring", "sharp")
+    ]
+    single = {
+        "kind": "allreduce",
+        "algorithm": "sharp",
+        "size": "16KiB",
+        "dtype": "float16",
+        "op": "max",
+    }
+    assert weft.run(single)["collectives"] == rows[-1:]
+    speedup = rows[-2]["time_ns"] / rows[-1]["time_ns"]
+    assert result["speedups"][-1]["speedup"] == pytest.approx(speedup)
+    assert (weft.folder / "out" / "collectives.csv").exists()
+
+    table = weft("bench", *flags, "--set", "sharp.slots=77").stdout
+    for setting in (
+        "channels 2",
+        "launch_time 0ns",
+        "reduce_rate unlimited",
+        "slots 77",
+        "alu_rate",
+    ):
+        assert setting in table
+    assert table.split()[-1] == f"{speedup:.2f}"
+
+
+def test_bench_claims_no_speedup_for_a_fallback(weft):
+    result = weft.json("bench", "allreduce", "star", "-e", "8", "--set", "sharp.groups=0")
+    assert result["speedups"][0]["speedup"] is None
+    assert result["findings"][0]["kind"] == "fallback"
+
+
+def test_topo_show_counts_the_default_fabric(weft):
+    assert weft.json("topo", "show", "leaf-spine") == {
+        "hosts": 8,
+        "servers": 8,
+        "switches": 4,
+        "scale_up_switches": 0,
+        "links": 12,
+        "diameter": 4,
+        "oversubscription": 2,
+        "bisection_gbps": 200,
+        "transceivers": 24,
+        "cost_usd": 16 * 694 + 24 * 199,
+    }
+
+
+def test_every_preset_and_example_runs(weft):
+    examples = sorted((ROOT / "examples").glob("*.yaml"))
+    presets = [preset["name"] for preset in weft.json("topo", "list")]
+    assert examples
+    assert presets
+    for example in examples:
+        assert weft.json("run", example)["totals"]["data_packets"] > 0
+    for preset in presets:
+        assert weft.json("bench", "allreduce", preset, "-e", "8")["collectives"][1]["wrong"] == 0
+
+
+def test_the_readme_shows_what_the_demo_prints(weft):
+    command = re.search(r"weft (bench [^)]*)", (ROOT / "scripts" / "demo").read_text())[1]
+    assert weft(*command.split()).stdout in (ROOT / "README.md").read_text()

@@ -1,0 +1,61 @@
+#include "sharp/tree_manager.h"
+
+#include <gmock/gmock.h>
+
+#include "topologies/topology.h"
+
+namespace weft::sharp {
+namespace {
+
+using topologies::Graph;
+
+std::string draw(const Graph& graph, const Tree& tree, NodeId node) {
+  std::string text = graph.name(node);
+  if (graph.is_host(node)) return text;
+  char separator = '(';
+  for (const NodeId child : tree.children.at(node)) {
+    text += std::exchange(separator, ' ') + draw(graph, tree, child);
+  }
+  return text + ')';
+}
+
+/// The tree in brackets, or the refusal.
+std::string place(const Graph& graph, TreeManager& manager,
+                  std::initializer_list<std::uint32_t> hosts) {
+  std::vector<NodeId> ranks;
+  for (const std::uint32_t host : hosts) ranks.push_back(NodeId{host});
+  const auto placed = manager.place(ranks);
+  const auto* tree = std::get_if<Tree>(&placed);
+  return tree != nullptr ? draw(graph, *tree, tree->root) : std::get<Refusal>(placed).reason;
+}
+
+TEST(TreeManager, GrowsNoHigherThanTheRanksNeedAndOrdersChildrenByRank) {
+  const Graph graph = topologies::FatTree{.k = 4}.build();
+  const auto alone = [&](std::initializer_list<std::uint32_t> hosts) {
+    TreeManager manager{graph, 1};
+    return place(graph, manager, hosts);
+  };
+  EXPECT_EQ(alone({1, 0}), "edge0(h1 h0)");
+  EXPECT_EQ(alone({2, 0, 3}), "agg0(edge1(h2 h3) edge0(h0))");
+  EXPECT_EQ(alone({0, 4, 2}), "core0(agg0(edge0(h0) edge1(h2)) agg2(edge2(h4)))");
+}
+
+TEST(TreeManager, SpreadsRootsAndRefusesPastTheQuota) {
+  const Graph graph = topologies::LeafSpine{}.build();
+  TreeManager manager{graph, 2};
+  EXPECT_EQ(place(graph, manager, {0, 4}), "spine0(leaf0(h0) leaf1(h4))");
+  EXPECT_EQ(place(graph, manager, {1, 5}), "spine1(leaf0(h1) leaf1(h5))");
+  EXPECT_THAT(place(graph, manager, {2, 6}), testing::HasSubstr("leaf0 has no free group"));
+}
+
+TEST(TreeManager, AvoidsLinksThatAreDown) {
+  Graph graph = topologies::LeafSpine{}.build();
+  TreeManager manager{graph, 8};
+  graph.plan_change(graph.find("spine0").value(), PortId{0}, {.up = false});
+  EXPECT_EQ(place(graph, manager, {0, 4}), "spine1(leaf0(h0) leaf1(h4))");
+  graph.plan_change(graph.find("spine1").value(), PortId{0}, {.up = false});
+  EXPECT_THAT(place(graph, manager, {0, 4}), testing::HasSubstr("links that are up"));
+}
+
+}  // namespace
+}  // namespace weft::sharp

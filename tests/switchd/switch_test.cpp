@@ -1,0 +1,201 @@
+#include "switchd/switch.h"
+
+#include <gmock/gmock.h>
+
+#include "roce/ipv4.h"
+#include "roce/pause.h"
+#include "roce/wire.h"
+#include "tests/property.h"
+#include "topologies/leaf_spine.h"
+
+namespace weft::switchd {
+namespace {
+
+using testing::ElementsAre;
+
+/// 4096 bytes of payload and 82 of headers and framing, at 100 Gb/s.
+constexpr Time kFrameTime{4178 * 80};
+/// 65535 quanta of 512 bits.
+constexpr Time kPauseLifetime{std::int64_t{65535} * 5120};
+
+/// leaf0 of the default fabric: h0 to h3 on ports 0 to 3, and the spines on 4 and 5.
+class Leaf final : public NodeContext {
+ public:
+  struct Sent {
+    Time at;
+    int port;
+    FramePtr frame;
+  };
+
+  explicit Leaf(const SwitchSettings& settings = {}) {
+    const auto graph = topologies::LeafSpine{}.build();
+    plan_ = {.node = {NodeId{8}, 1, graph.links(NodeId{8})},
+             .settings = settings,
+             .largest_frame = roce::largest_frame(Bytes{4096}),
+             .routes = {compute_routes(graph, Time{}, {}).front()}};
+    node = make_switch(plan_, *this);
+    node->start();
+  }
+
+  void send(PortId port, FramePtr frame, Time /*arrival*/) override {
+    sent.push_back({now(), number(port), std::move(frame)});
+  }
+  void set_timer(Time at, Timer timer) override { timers_.emplace(at, timer); }
+
+  void run_until(Time end) {
+    while (!timers_.empty() && timers_.begin()->first <= end) {
+      const auto timer = timers_.extract(timers_.begin());
+      set_now(timer.key());
+      node->handle_timer(timer.mapped());
+    }
+    set_now(end);
+  }
+  void receive(int port, FramePtr frame) const {
+    node->handle_frame(static_cast<PortId>(port), std::move(frame));
+  }
+
+  std::unique_ptr<Node> node;
+  std::vector<Sent> sent;
+
+ private:
+  SwitchPlan plan_;
+  std::multimap<Time, Timer> timers_;
+};
+
+FramePtr data(std::uint32_t to, int priority = 3, std::uint16_t source_port = 1) {
+  return roce::build_frame({.destination = roce::address_of(NodeId{to}),
+                            .dscp = roce::dscp_of(static_cast<Priority>(priority)),
+                            .ecn = roce::Ecn::kCapable0,
+                            .source_port = source_port,
+                            .payload_size = 4096});
+}
+
+FramePtr pause(std::uint16_t quanta) {
+  roce::Pause pause;
+  pause.priorities.insert(roce::kDataPriority);
+  pause.quanta[3] = quanta;
+  return roce::build_pause_frame({}, pause);
+}
+
+roce::Ipv4Location ip_of(const FramePtr& frame) {
+  return roce::find_ipv4(frame->header_bytes()).value();
+}
+
+TEST(Switch, ForwardsAfterItsLatencyWithOneHopLess) {
+  Leaf leaf{{.latency = nanoseconds(300)}};
+  leaf.receive(0, data(2));
+  leaf.run_until(microseconds(1));
+  ASSERT_EQ(leaf.sent.size(), 1);
+  EXPECT_EQ(leaf.sent[0].at, nanoseconds(300));
+  EXPECT_EQ(leaf.sent[0].port, 2);
+  EXPECT_EQ(ip_of(leaf.sent[0].frame).header.ttl, 63);
+}
+
+TEST(Switch, DiscardsWhatHasNoHopLeftOrNoRoute) {
+  Leaf leaf;
+  FramePtr spent = data(2);
+  auto ip = ip_of(spent);
+  ip.header.ttl = 1;
+  roce::rewrite(*spent, ip);
+  leaf.receive(0, std::move(spent));
+  leaf.receive(0, data(8));
+  leaf.receive(0, data(5000));
+  EXPECT_TRUE(leaf.sent.empty());
+  EXPECT_EQ(leaf.node->finish({}).discards, 3);
+}
+
+TEST(Switch, KeepsAFlowOnOnePathAndSpreadsFlowsEvenly) {
+  Leaf leaf;
+  for (std::uint16_t i = 0; i < 4000; ++i) {
+    leaf.receive(0, data(5, 3, i / 2));
+    leaf.run_until(leaf.now() + kFrameTime);
+    if (i % 2 == 1) {
+      ASSERT_EQ(leaf.sent[i].port, leaf.sent[i - 1].port);
+    }
+  }
+  // Four standard deviations of 2000 fair coins, counted twice.
+  EXPECT_NEAR(std::ranges::count(leaf.sent, 4, &Leaf::Sent::port), 2000, 180);
+}
+
+TEST(Switch, ServesTheHighestPriorityFirstAndBackToBack) {
+  Leaf leaf;
+  for (const int priority : {1, 0, 3, 7, 5, 2, 6, 4}) leaf.receive(0, data(1, priority));
+  leaf.run_until(microseconds(10));
+  std::vector<int> order;
+  for (const auto& sent : leaf.sent) {
+    EXPECT_EQ(sent.at, kFrameTime * std::ssize(order));
+    order.push_back(ip_of(sent.frame).dscp() >> 3);
+  }
+  EXPECT_THAT(order, ElementsAre(1, 7, 6, 5, 4, 3, 2, 0));
+}
+
+TEST(Switch, HoldsAPausedPriorityAloneUntilThePauseExpires) {
+  Leaf leaf;
+  leaf.receive(1, pause(1000));
+  leaf.receive(0, data(1));
+  leaf.receive(0, data(1, 0));
+  leaf.run_until(microseconds(10));
+  ASSERT_EQ(leaf.sent.size(), 2);
+  EXPECT_EQ(leaf.sent[0].at, Time{});
+  EXPECT_EQ(leaf.sent[1].at, Time{5'120'000});
+  const NodeReport report = leaf.node->finish(microseconds(10));
+  EXPECT_EQ(report.lanes.at(1).paused, Time{5'120'000});
+  EXPECT_EQ(report.lanes.at(1).queue_p50, Bytes{4154});
+  EXPECT_EQ(report.lanes.at(1).busy, kFrameTime);
+}
+
+TEST(Switch, PausesASenderRefreshesThePauseAndResumes) {
+  Leaf leaf{{.pfc = {.xoff = Bytes{10'000}}}};
+  leaf.receive(1, pause(roce::kLongestPause));
+  for (int i = 0; i < 3; ++i) leaf.receive(0, data(1));
+  leaf.run_until(kPauseLifetime * 3 / 4);
+  leaf.receive(1, pause(0));
+  leaf.run_until(milliseconds(1));
+
+  std::vector<std::pair<Time, int>> pauses;
+  for (const auto& sent : leaf.sent) {
+    if (sent.port == 0)
+      pauses.emplace_back(sent.at, roce::parse_pause_frame(*sent.frame).value().quanta[3]);
+  }
+  EXPECT_THAT(pauses, ElementsAre(std::pair{Time{}, 65535}, std::pair{kPauseLifetime / 2, 65535},
+                                  std::pair{kPauseLifetime * 3 / 4 + kFrameTime * 2, 0}));
+  const NodeReport report = leaf.node->finish(milliseconds(1));
+  EXPECT_EQ(report.pause_frames, 2);
+  EXPECT_EQ(report.resume_frames, 1);
+}
+
+TEST(Switch, MarksWhatLeavesALongQueueAndKeepsItsIcrc) {
+  Leaf leaf{{.ecn = {.kmin = Bytes{5000}, .kmax = Bytes{5000}}}};
+  for (int i = 0; i < 5; ++i) leaf.receive(0, data(1));
+  leaf.run_until(microseconds(10));
+  std::vector<bool> marked;
+  for (const auto& sent : leaf.sent) {
+    marked.push_back(ip_of(sent.frame).ecn() == roce::Ecn::kCongested);
+    EXPECT_EQ(roce::compute_icrc(*sent.frame), roce::compute_icrc(*data(1)));
+  }
+  // The frames leave 0, 3, 2, 1 and 0 behind them.
+  EXPECT_THAT(marked, ElementsAre(false, true, true, false, false));
+}
+
+TEST(Switch, AccountsForEveryDamagedFrame) {
+  check_property([](std::uint64_t seed) {
+    Random random{seed};
+    Leaf leaf;
+    std::int64_t frames = 0;
+    for (int i = 0; i < 50; ++i) {
+      const FramePtr whole = random.chance(0.8) ? data(random.below(10)) : pause(10);
+      std::vector<std::byte> bytes(whole->size().count());
+      roce::write_frame(*whole, bytes);
+      bytes[random.below(60)] = static_cast<std::byte>(random.next());
+      if (random.chance(0.3)) bytes.resize(14 + random.below(60));
+      FramePtr frame = roce::read_frame(bytes);
+      frames += roce::is_mac_control(*frame) ? 0 : 1;
+      leaf.receive(static_cast<int>(random.below(6)), std::move(frame));
+    }
+    leaf.run_until(milliseconds(1));
+    RC_ASSERT(std::ssize(leaf.sent) + leaf.node->finish(leaf.now()).discards == frames);
+  });
+}
+
+}  // namespace
+}  // namespace weft::switchd
