@@ -36,8 +36,8 @@ def test_a_result_has_the_promised_fields(weft):
     }
     for table, fields in promised.items():
         assert set(fields.split()) <= set(result[table][0])
-    totals = "data_packets packet_hops drops pause_frames ecn_marks cnps retransmitted_packets max_queue_bytes"
-    assert set(totals.split()) <= set(result["totals"])
+    totals = "data_packets packet_hops drops pause_frames ecn_marks cnps retransmitted_packets"
+    assert {*totals.split(), "max_queue_bytes"} <= set(result["totals"])
     assert {"weft_version", "simulated_ns", "wall_s"} <= set(result)
     assert [result[key] for key in ("version", "seed", "runtime", "findings")] == [1, 1, "sim", []]
 
