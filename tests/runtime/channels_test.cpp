@@ -83,7 +83,8 @@ TEST(Channels, ASignalInterruptsAWait) {
 }
 
 TEST(Channels, LeaveAnUnreportedSignalToTheOldHandler) {
-  static volatile std::sig_atomic_t handled = 0;
+  static volatile std::sig_atomic_t handled;
+  handled = 0;
   const auto original = std::signal(SIGTERM, [](int signal) { handled = signal; });
   {
     Channels weft;
