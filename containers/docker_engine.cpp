@@ -1,0 +1,120 @@
+#include "containers/docker_engine.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "containers/compose.h"
+
+namespace weft::containers::docker {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kDockerfile = "containers/Dockerfile";
+
+/// As `${NAME:-OTHERWISE}` in the compose file.
+std::string variable(const char* name, const std::string& otherwise = {}) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+void check_engine() {
+  Tool version{{"docker", "version"}};
+  if (version.wait() == Tool::kNotFound) {
+    throw EmulatorError(
+        "there is no docker command; install Docker (on Debian, the packages "
+        "docker.io and docker-compose), or use --on netns");
+  }
+  version.check("reach the Docker engine (start it, and join the group docker or use sudo)");
+}
+
+Words find_compose() {
+  if (Tool{{"docker", "compose", "version"}}.wait() == 0) return {"docker", "compose"};
+  if (Tool{{"sh", "-c", "command -v docker-compose"}}.wait() == 0) return {"docker-compose"};
+  throw EmulatorError(
+      "there is neither `docker compose` nor docker-compose; install one (on "
+      "Debian, the package docker-compose), or use --on netns");
+}
+
+std::optional<fs::path> find_sources() {
+  std::error_code ignored;
+  if (const fs::path given = variable("WEFT_SOURCE"); !given.empty()) {
+    return fs::exists(given / kDockerfile, ignored) ? std::optional{fs::absolute(given)}
+                                                    : std::nullopt;
+  }
+  for (fs::path folder = fs::read_symlink("/proc/self/exe"); folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (fs::exists(folder / kDockerfile, ignored) && fs::exists(folder / "switchd", ignored))
+      return folder;
+  }
+  return std::nullopt;
+}
+
+void build_image(const std::string& image) {
+  const auto sources = find_sources();
+  if (!sources) {
+    throw EmulatorError(fmt::format(
+        "Docker has no image {0}; set WEFT_SOURCE to the folder of Weft's sources, or run there: "
+        "docker build -f {1} -t {0} .",
+        image, kDockerfile));
+  }
+  fmt::print(stderr, "Building the image {} from {}, which takes some minutes\n", image,
+             sources->string());
+  Tool build{{"docker", "build", "--force-rm", "--file", *sources / kDockerfile, "--tag", image,
+              "--build-arg", "BASE_IMAGE=" + variable("WEFT_BASE_IMAGE", "debian:12-slim"),
+              "--build-arg", "BUILD_IMAGE=" + variable("WEFT_BUILD_IMAGE"), *sources},
+             {.output = STDERR_FILENO, .errors = STDERR_FILENO}};
+  build.check("build the image " + image);
+}
+
+/// Compose takes only small letters, digits, `-` and `_`, and two fabrics must not share a project.
+std::string project_of(const std::string& name) {
+  if (name == "weft") return name;
+  std::string project = "weft-";
+  for (const char each : name) {
+    const bool fits = (each >= 'a' && each <= 'z') || (each >= '0' && each <= '9') || each == '-';
+    project += fits ? std::string{each} : fmt::format("_{:02x}", static_cast<unsigned char>(each));
+  }
+  return project;
+}
+
+}  // namespace
+
+std::optional<std::string> running_container(const std::string& name, const std::string& label) {
+  Tool ps{{"docker", "ps", "--quiet", "--filter", fmt::format("label={}={}", kFabricLabel, name),
+           "--filter", "label=" + label, "--filter", "label=com.docker.compose.oneoff=False"}};
+  ps.check("list Docker's containers");
+  const Words ids = ps.words();
+  if (ids.size() > 1) {
+    throw InputError(
+        fmt::format("several Compose projects hold a fabric called {}; stop all but "
+                    "one, and give each its own with `weft compose --name`",
+                    name));
+  }
+  return ids.empty() ? std::nullopt : std::optional{ids.front()};
+}
+
+Words prepare_engine() {
+  check_engine();
+  Words compose = find_compose();
+  const std::string image = variable("WEFT_IMAGE", default_image());
+  if (Tool{{"docker", "image", "inspect", image}}.wait() != 0) build_image(image);
+  return compose;
+}
+
+void start_containers(Words compose, const std::string& name, const std::string& file,
+                      ToolOptions options) {
+  const runtime::Descriptor input = memory_file(file);
+  options.input = input.get();
+  // Nothing is built, and nothing in the working directory may count. Compose 1 gives up on an
+  // engine that is busy for a minute.
+  compose.insert(compose.begin(),
+                 {"env", "--chdir=/", "WEFT_SOURCE=/", "COMPOSE_HTTP_TIMEOUT=600"});
+  compose.insert(compose.end(), {"--project-name", project_of(name), "--file", "-", "up",
+                                 "--detach", "--no-build"});
+  Tool{std::move(compose), options}.check("start the containers");
+}
+
+}  // namespace weft::containers::docker
