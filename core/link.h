@@ -25,11 +25,11 @@ class LinkEnd {
 
   /// False for a frame whose flight overlapped an outage, or that chance takes.
   bool survives(Time now, const Frame& frame, Random& random) const {
-    if (applied_ == 0) return true;
-    const LinkChange& state = changes_[applied_ - 1];
-    if (!state.up || now - delay_ - time_to_send(frame.wire_size(), rate_) < up_since_)
+    if (!ever_changed_) return true;
+    if (!up_ || (up_since_ && now - delay_ - time_to_send(frame.wire_size(), rate_) < *up_since_)) {
       return false;
-    return state.loss == 0 || !random.chance(state.loss);
+    }
+    return loss_ == 0 || !random.chance(loss_);
   }
 
   /// Sets `timer` once for each change; each expiry calls for `apply_next_change`.
@@ -37,22 +37,31 @@ class LinkEnd {
     for (const LinkChange& change : changes_) context.set_timer(change.at, timer);
   }
 
-  /// True if the link has come back up.
-  bool apply_next_change() {
-    const bool was_up = applied_ == 0 || changes_[applied_ - 1].up;
-    const LinkChange& change = changes_[applied_++];
-    if (was_up || !change.up) return false;
+  /// These are true if the link has come back up.
+  bool apply_next_change() { return apply(changes_[applied_++]); }
+  bool apply(Time now, const LinkUpdate& update) {
+    rate_ = update.rate;
+    return apply({now, update.up, update.loss});
+  }
+
+ private:
+  bool apply(const LinkChange& change) {
+    ever_changed_ = true;
+    loss_ = change.loss;
+    if (std::exchange(up_, change.up) || !up_) return false;
     up_since_ = change.at;
     return true;
   }
 
- private:
   Time idle_from_;
   Rate rate_;
   Time delay_;
   PortId port_;
+  bool ever_changed_ = false;
+  bool up_ = true;
   std::uint32_t applied_ = 0;
-  Time up_since_;
+  double loss_ = 0;
+  std::optional<Time> up_since_;
   std::vector<LinkChange> changes_;
 };
 

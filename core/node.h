@@ -20,6 +20,17 @@ struct LinkChange {
   WEFT_FIELDS(at, up, loss)
 };
 
+/// A link's new condition, given to a node that is running.
+struct LinkUpdate {
+  PortId port{};
+  /// Never above the planned rate, on which the length of a window rests.
+  Rate rate;
+  bool up = true;
+  double loss = 0;
+
+  WEFT_FIELDS(port, rate, up, loss)
+};
+
 struct LinkPlan {
   NodeId peer{};
   PortId peer_port{};
@@ -62,6 +73,8 @@ class NodeContext {
   virtual void set_timer(Time at, Timer timer) = 0;
   /// Tells of a frame that the link did not lose, before the node changes it. For captures.
   virtual void on_received(PortId /*port*/, const Frame& /*frame*/) {}
+  /// Hands a frame that is not RoCE to the host's own IP stack. False if there is none.
+  virtual bool pass_to_stack(const Frame& /*frame*/) { return false; }
 
  protected:
   void set_now(Time now) { now_ = now; }
@@ -82,6 +95,20 @@ class Node {
   [[nodiscard]] virtual Bytes delivered() const = 0;
   /// Called once, last. `end` is when the fabric's last frame arrived.
   virtual NodeReport finish(Time end) = 0;
+
+  /// Takes a frame from the host's own IP stack.
+  virtual void handle_stack_frame(FramePtr /*frame*/) {}
+  /// Whether a job has yet to finish here, on connections that still work.
+  [[nodiscard]] virtual bool has_work() const { return false; }
+  /// Changes nothing, so any thread may call it while the node is between events.
+  [[nodiscard]] virtual LiveCounters counters(Time /*now*/) const { return {}; }
+};
+
+/// A node whose links and settings can change while it runs.
+template <class Update>
+class LiveNode : public Node {
+ public:
+  virtual void handle_update(const Update& update) = 0;
 };
 
 /// A timer that is asked for often and set only when the request is earlier than the one pending.

@@ -32,9 +32,11 @@ struct LaneReport {
   Bytes queue_max;
   /// Frames still waited behind a pause when the run ended.
   bool stuck = false;
+  /// At the time of a reading of live counters.
+  Bytes queued;
 
   WEFT_FIELDS(port, priority, packets, wire_bytes, busy, paused, pauses_sent, ecn_marks,
-              buffer_drops, link_drops, queue_p50, queue_p99, queue_max, stuck)
+              buffer_drops, link_drops, queue_p50, queue_p99, queue_max, stuck, queued)
 };
 
 struct TransportCounters {
@@ -77,8 +79,30 @@ struct JobReport {
   std::vector<Complaint> broken_connections;
   /// A rank's result, or what a flow left in its receiver's memory.
   Buffer received;
+  /// What a flow's sender has had acknowledged.
+  Bytes completed;
 
-  WEFT_FIELDS(job, finished, transport, waits, broken_connections, received)
+  WEFT_FIELDS(job, finished, transport, waits, broken_connections, received, completed)
+};
+
+/// One switch's part in the tree of one collective.
+struct TreeCounters {
+  JobId job{};
+  std::int64_t reduced_chunks = 0;
+  Bytes operand_bytes;
+  /// At the time of the reading.
+  std::int64_t slots_in_use = 0;
+
+  WEFT_FIELDS(job, reduced_chunks, operand_bytes, slots_in_use)
+};
+
+/// What can be read from a node while it runs. Queue percentiles are left out.
+struct LiveCounters {
+  std::vector<LaneReport> lanes;
+  std::vector<TreeCounters> trees;
+  std::int64_t discards = 0;
+
+  WEFT_FIELDS(lanes, trees, discards)
 };
 
 struct NodeReport {

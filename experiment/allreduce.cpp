@@ -34,8 +34,9 @@ class AllReducePlanner {
     const Experiment& experiment = planner_.experiment();
     const auto order = topologies::ring_order(planner_.graph(), job_.ranks);
     const std::size_t count = order.size();
-    const auto layout = hostagent::RingLayout::choose(job_.reduction, job_.size, std::ssize(order),
-                                                      experiment.collectives, experiment.nic);
+    const auto layout =
+        hostagent::RingLayout::choose(job_.reduction, job_.size, std::ssize(order),
+                                      planner_.in_flight(), experiment.collectives, experiment.nic);
     // By position. A host's queue pairs are numbered as they are made, so each rank first takes
     // those to its next and then those from its previous.
     std::vector<std::vector<roce::ConnectionPlan>> connections(count);
@@ -44,7 +45,7 @@ class AllReducePlanner {
         const std::size_t peer = (position + (i < layout.channels ? 1 : count - 1)) % count;
         connections[position].push_back(planner_.open(job_.ranks[order[position]],
                                                       job_.ranks[order[peer]], schedule_,
-                                                      Planner::Acks::kDelayed));
+                                                      Planner::Use::kCollective));
       }
     }
     for (std::size_t position = 0; count > 1 && position < count; ++position) {
@@ -85,7 +86,7 @@ class AllReducePlanner {
   void plan_subtree(const sharp::Tree& tree, NodeId node, std::optional<NodeId> parent,
                     roce::ConnectionPlan* downlink, Recipe& recipe) {
     const auto open = [&](NodeId peer) {
-      return planner_.open(node, peer, schedule_, Planner::Acks::kDelayed);
+      return planner_.open(node, peer, schedule_, Planner::Use::kCollective);
     };
     sharp::TreeNodePlan plan{id_, job_.reduction, job_.size};
     const bool is_rank = planner_.graph().is_host(node);
@@ -135,7 +136,7 @@ void AllReduce::plan(Planner& planner, const std::string& key) const {
                     .ranks = find_hosts(planner.graph(), ranks, key + ".ranks")};
   AllReducePlanner collective{planner, schedule, job};
   if (algorithm == Algorithm::kSharp) {
-    const auto placed = planner.trees().place(job.ranks);
+    const auto placed = planner.trees().place(job.ranks, job.start);
     if (const auto* refusal = std::get_if<sharp::Refusal>(&placed)) {
       job.algorithm = Algorithm::kRing;
       job.fallback = refusal->reason;

@@ -7,6 +7,7 @@
 #include "experiment/document.h"
 #include "experiment/faults.h"
 #include "experiment/flows.h"
+#include "runtime/run.h"
 #include "topologies/survey.h"
 #include "topologies/topology.h"
 
@@ -23,11 +24,6 @@ constexpr auto names_of(HostKind /*tag*/) {
   return std::array{Named<HostKind>{"builtin", HostKind::kBuiltin}};
 }
 
-enum class PortKind { kAfPacket };
-constexpr auto names_of(PortKind /*tag*/) {
-  return std::array{Named<PortKind>{"af_packet", PortKind::kAfPacket}};
-}
-
 struct Experiment {
   std::int64_t version = kFormatVersion;
   std::int64_t seed = 1;
@@ -40,7 +36,7 @@ struct Experiment {
   hostagent::CollectiveSettings collectives;
   std::map<std::string, Document> overrides;
   HostKind hosts = HostKind::kBuiltin;
-  PortKind ports = PortKind::kAfPacket;
+  runtime::PortKind ports = runtime::PortKind::kAfPacket;
   topologies::Prices prices;
   std::vector<WorkloadItem> workload;
   std::vector<Fault> faults;

@@ -26,6 +26,17 @@ Document read_source(const std::string& source) {
                                suggestion(source, names)));
 }
 
+Document with_hardware_of(const Document& fabric, const Document& document) {
+  if (fabric.is_null() || !document.is_map()) return document;
+  std::vector entries(document.entries().begin(), document.entries().end());
+  for (const char* key :
+       {"topology", "switch", "overrides", "nic", "sharp", "collectives", "ports"}) {
+    if (document.find(key) == nullptr && fabric.find(key) != nullptr)
+      entries.push_back(*fabric.find(key));
+  }
+  return Document::map(std::move(entries), document.place());
+}
+
 /// Before any other key, since a newer format may have keys that this one lacks.
 void check_version(const Document& document) {
   const Document::Entry* entry = document.find("version");
@@ -40,8 +51,9 @@ void check_version(const Document& document) {
 }  // namespace
 
 ExperimentFile ExperimentFile::open(const std::string& source,
-                                    std::span<const std::string> assignments) {
-  Document document = read_source(source);
+                                    std::span<const std::string> assignments,
+                                    const Document& fabric) {
+  Document document = with_hardware_of(fabric, read_source(source));
   for (const std::string& assignment : assignments) apply_assignment(document, assignment);
   return ExperimentFile{std::move(document)};
 }

@@ -9,12 +9,17 @@ namespace weft::experiment {
 class ExperimentFile {
  public:
   /// `source` is the path of a file or else the name of a preset. `assignments` are those of
-  /// `--set`. Throws an `InputError`.
+  /// `--set`. If it is to run on a standing `fabric`, it takes from that the sections on hardware
+  /// that it lacks. Throws an `InputError`.
   static ExperimentFile open(const std::string& source,
-                             std::span<const std::string> assignments = {});
+                             std::span<const std::string> assignments = {},
+                             const Document& fabric = {});
   explicit ExperimentFile(Document document);
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
+
+  /// What was written, with the assignments applied and no defaults filled in.
+  [[nodiscard]] std::string text() const { return to_yaml(document_); }
 
   /// Calls `work`, and gives any `SettingError` from it a file and line.
   auto located(auto&& work) const {

@@ -9,20 +9,26 @@
 namespace weft::experiment {
 namespace {
 
-void add_flow(Planner& planner, NodeId from, NodeId to, Bytes size, const Schedule& schedule) {
+void add_flow(Planner& planner, NodeId from, NodeId to, const Amount& amount,
+              const Schedule& schedule, const std::string& key) {
+  if (amount.size.has_value() == amount.duration.has_value()) {
+    throw SettingError(
+        key, "it needs either a size or a duration, such as `size: 10MB` or `duration: 5ms`");
+  }
   const roce::NicSettings& nic = planner.experiment().nic;
-  const JobId job = planner.next_job();
-  const Bytes block = hostagent::flow_block_size(size, nic.mtu, nic.qps);
-  hostagent::Assignment sender{job, schedule.start, size};
+  hostagent::Assignment sender{planner.next_job(), schedule.start, amount.size.value_or(Bytes{})};
+  if (amount.duration) sender.stop = schedule.start + *amount.duration;
   hostagent::Assignment receiver = sender;
   for (std::int64_t i = 0; i < nic.qps; ++i) {
-    const auto [here, there] = planner.connect(from, to, schedule, Planner::Acks::kAtOnce);
+    const auto [here, there] = planner.connect(from, to, schedule, Planner::Use::kFlow);
     sender.connections.push_back(here);
     receiver.connections.push_back(there);
   }
-  planner.add_task(from, {std::move(sender), hostagent::FlowEnd{.sends = true}}, block);
-  planner.add_task(to, {std::move(receiver), hostagent::FlowEnd{.sends = false}}, block);
-  planner.add_job(FlowJob{from, to, size, schedule.start, block});
+  const FlowJob job{
+      from, to, sender.size, schedule.start, flow_block_size(sender, nic.mtu), amount.duration};
+  planner.add_task(from, {std::move(sender), hostagent::FlowEnd{.sends = true}}, job.block);
+  planner.add_task(to, {std::move(receiver), hostagent::FlowEnd{.sends = false}}, job.block);
+  planner.add_job(job);
 }
 
 void require_two_hosts(const topologies::Graph& graph, const std::string& key) {
@@ -37,7 +43,7 @@ void Flow::plan(Planner& planner, const std::string& key) const {
   if (sender == receiver) {
     throw SettingError(key + ".to", fmt::format("{} is also the sender; name another host", to));
   }
-  add_flow(planner, sender, receiver, size, schedule);
+  add_flow(planner, sender, receiver, amount, schedule, key);
 }
 
 void Incast::plan(Planner& planner, const std::string& key) const {
@@ -59,7 +65,7 @@ void Incast::plan(Planner& planner, const std::string& key) const {
         fmt::format("the fabric has {} other hosts; lower it or add hosts", hosts.size()));
   }
   hosts.resize(senders.value_or(std::ssize(hosts)));
-  for (const NodeId sender : hosts) add_flow(planner, sender, receiver, size, schedule);
+  for (const NodeId sender : hosts) add_flow(planner, sender, receiver, amount, schedule, key);
 }
 
 void Permutation::plan(Planner& planner, const std::string& key) const {
@@ -77,7 +83,7 @@ void Permutation::plan(Planner& planner, const std::string& key) const {
     }
   }
   for (const NodeId sender : senders) {
-    add_flow(planner, sender, receivers[number(sender)], size, schedule);
+    add_flow(planner, sender, receivers[number(sender)], amount, schedule, key);
   }
 }
 

@@ -7,20 +7,33 @@
 
 namespace weft::experiment {
 
-inline constexpr Limits kFlowSizes{Bytes{1}, gibibytes(1024)};
+/// How much each flow of an item sends: one of the two.
+struct Amount {
+  std::optional<Bytes> size;
+  std::optional<Time> duration;
+
+  static void declare(auto& self, auto& visit) {
+    visit("size", self.size, "What each flow writes. Give this or `duration`.",
+          Limits{Bytes{1}, gibibytes(1024)});
+    visit("duration", self.duration,
+          "How long each flow writes as fast as it may. It then finishes the 64KiB that it has "
+          "begun.",
+          Limits{nanoseconds(1), kInstants.high});
+  }
+};
 
 struct Flow {
   static constexpr std::string_view kKind = "flow";
 
   std::string from;
   std::string to;
-  Bytes size;
+  Amount amount;
   Schedule schedule;
 
   static void declare(auto& self, auto& visit) {
     visit("from", self.from, "The sender.", Required{});
     visit("to", self.to, "The receiver.", Required{});
-    visit("size", self.size, "What it writes.", kFlowSizes, Required{});
+    Amount::declare(self.amount, visit);
     Schedule::declare(self.schedule, visit);
   }
   void plan(Planner& planner, const std::string& key) const;
@@ -32,7 +45,7 @@ struct Incast {
   std::string to;
   std::optional<std::int64_t> senders;
   std::optional<std::vector<std::string>> from;
-  Bytes size;
+  Amount amount;
   Schedule schedule;
 
   static void declare(auto& self, auto& visit) {
@@ -41,22 +54,21 @@ struct Incast {
           "How many of the lowest-numbered other hosts send. Auto: all, or those in `from`.",
           Limits{1, 1 << 20});
     visit("from", self.from, "The senders by name, in place of `senders`.");
-    visit("size", self.size, "What each sender writes.", kFlowSizes, Required{});
+    Amount::declare(self.amount, visit);
     Schedule::declare(self.schedule, visit);
   }
   void plan(Planner& planner, const std::string& key) const;
 };
 
+/// Each host writes to another, chosen by the seed so that each receives one flow.
 struct Permutation {
   static constexpr std::string_view kKind = "permutation";
 
-  Bytes size;
+  Amount amount;
   Schedule schedule;
 
   static void declare(auto& self, auto& visit) {
-    visit("size", self.size,
-          "What each host writes to another, chosen by the seed so that each receives one flow.",
-          kFlowSizes, Required{});
+    Amount::declare(self.amount, visit);
     Schedule::declare(self.schedule, visit);
   }
   void plan(Planner& planner, const std::string& key) const;

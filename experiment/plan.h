@@ -3,6 +3,7 @@
 
 #include "experiment/recipe.h"
 #include "hostagent/host_plan.h"
+#include "runtime/run.h"
 #include "switchd/switch_plan.h"
 
 namespace weft::experiment {
@@ -12,12 +13,15 @@ struct FabricPlan {
   std::vector<std::string> names;
   std::vector<hostagent::HostPlan> hosts;
   std::vector<switchd::SwitchPlan> switches;
+  runtime::PortKind ports = runtime::PortKind::kAfPacket;
 
   [[nodiscard]] const std::string& name(NodeId id) const { return names[number(id)]; }
   [[nodiscard]] const NodePlan& node(NodeId id) const {
     return number(id) < hosts.size() ? hosts[number(id)].node
                                      : switches[number(id) - hosts.size()].node;
   }
+
+  WEFT_FIELDS(names, hosts, switches, ports)
 };
 
 struct FlowJob {
@@ -27,6 +31,8 @@ struct FlowJob {
   Time start;
   /// What the receiver's memory must hold in the end.
   Bytes block;
+  /// In place of a size.
+  std::optional<Time> duration;
 };
 
 enum class Algorithm { kRing, kSharp };

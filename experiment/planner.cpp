@@ -27,16 +27,23 @@ void check_sizes(const Experiment& experiment) {
   check_elements("collectives.slice", experiment.collectives.slice.value_or(Bytes{}));
 }
 
+topologies::Graph graph_of(const Experiment& experiment, const LiveState* standing) {
+  topologies::Graph graph = topologies::build(experiment.topology);
+  if (standing != nullptr) standing->apply_to(graph);
+  return graph;
+}
+
 }  // namespace
 
-Planner::Planner(const Experiment& experiment)
+Planner::Planner(const Experiment& experiment, const LiveState* standing)
     : experiment_(experiment),
-      graph_(topologies::build(experiment.topology)),
+      graph_(graph_of(experiment, standing)),
       route_changes_(plan_faults(experiment.faults, graph_)),
       trees_(graph_, experiment.sharp.groups),
       plan_{static_cast<std::uint64_t>(experiment.seed),
             static_cast<std::uint64_t>(experiment.data_seed), experiment.payload},
-      queue_pairs_(graph_.size()) {
+      queue_pairs_(graph_.size()),
+      standing_(standing != nullptr) {
   check_sizes(experiment);
   plan_.fabric.names.assign(graph_.names().begin(), graph_.names().end());
   for (std::size_t host = 0; host < graph_.hosts(); ++host) {
@@ -47,18 +54,19 @@ Planner::Planner(const Experiment& experiment)
                                   plan_.payload,
                                   plan_.data_seed});
   }
-  plan_.fabric.switches = plan_switches(experiment, graph_);
+  plan_.fabric.ports = experiment.ports;
+  plan_.fabric.switches = plan_switches(experiment, graph_, standing);
   choose_transport_limits();
 }
 
 /// The round trip is an upper bound, as if the longest path were made of the slowest hops. It only
 /// sizes windows and timeouts.
 void Planner::choose_transport_limits() {
-  Rate slowest = kUnlimited;
   Time hop;
   for (std::size_t node = 0; node < graph_.size(); ++node) {
     for (const LinkPlan& link : graph_.links(topologies::node_id(node))) {
-      slowest = std::min(slowest, link.rate);
+      slowest_ = std::min(slowest_, link.rate);
+      fastest_ = std::max(fastest_, link.rate);
       hop = std::max(
           hop, link.delay + time_to_send(roce::largest_frame(experiment_.nic.mtu), link.rate));
     }
@@ -71,17 +79,28 @@ void Planner::choose_transport_limits() {
   }
   round_trip_ = (hop + latency) * 2 * std::max(1, topologies::diameter(graph_));
   timeout_ = experiment_.nic.timeout.value_or(
-      std::max(milliseconds(4), round_trip_ * 2 + time_to_send(buffer, slowest)));
+      std::max(milliseconds(4), round_trip_ * 2 + time_to_send(buffer, slowest_)));
 }
 
-roce::ConnectionPlan Planner::open(NodeId node, NodeId peer, const Schedule& schedule, Acks acks) {
+Rate Planner::path_rate(NodeId node, NodeId peer) {
+  if (slowest_ == fastest_) return slowest_;
+  Rate rate = kUnlimited;
+  for (NodeId* end : {&node, &peer}) {
+    if (!graph_.is_host(*end)) continue;
+    rate = std::min(rate, graph_.links(*end).front().rate);
+    *end = graph_.anchor(*end);
+  }
+  if (node == peer) return rate;
+  const auto [known, is_new] = path_rates_.try_emplace(std::minmax(node, peer));
+  if (is_new) known->second = reach_to(graph_, node)[number(peer)].rate;
+  return std::min(rate, known->second);
+}
+
+roce::ConnectionPlan Planner::open(NodeId node, NodeId peer, const Schedule& schedule, Use use) {
   constexpr std::uint16_t kFirstDynamicPort = 0xc000;
   const std::uint32_t index = queue_pairs_[number(node)]++;
   const std::uint64_t draw = hash(plan_.seed, node, index, 4);
-  // An engine sends at the rate of the link to its neighbour in the tree.
-  const std::vector<LinkPlan>& links = graph_.links(node);
-  const auto direct = std::ranges::find(links, peer, &LinkPlan::peer);
-  const Rate rate = (direct != links.end() ? *direct : links.front()).rate;
+  const Rate rate = use == Use::kFlow ? graph_.links(node).front().rate : path_rate(node, peer);
   const Bytes window = std::clamp(bytes_in(round_trip_ * 4, rate), mebibytes(4), gibibytes(1));
   return {.peer = peer,
           .qpn = roce::Qpn{number(roce::kFirstQpn) + index},
@@ -91,7 +110,7 @@ roce::ConnectionPlan Planner::open(NodeId node, NodeId peer, const Schedule& sch
           .line_rate = rate,
           .window = experiment_.nic.window.value_or(window),
           .timeout = timeout_,
-          .ack_delay = acks == Acks::kDelayed ? experiment_.nic.ack_delay : Time{}};
+          .ack_delay = use == Use::kCollective ? experiment_.nic.ack_delay : Time{}};
 }
 
 void Planner::join(roce::ConnectionPlan& a, roce::ConnectionPlan& b) {
@@ -102,8 +121,8 @@ void Planner::join(roce::ConnectionPlan& a, roce::ConnectionPlan& b) {
 }
 
 std::array<roce::ConnectionPlan, 2> Planner::connect(NodeId a, NodeId b, const Schedule& schedule,
-                                                     Acks acks) {
-  std::array ends{open(a, b, schedule, acks), open(b, a, schedule, acks)};
+                                                     Use use) {
+  std::array ends{open(a, b, schedule, use), open(b, a, schedule, use)};
   join(ends[0], ends[1]);
   return ends;
 }
@@ -141,12 +160,12 @@ void Planner::add_tree_node(NodeId node, sharp::TreeNodePlan tree) {
 }
 
 Plan Planner::finish() && {
-  plan_routes(graph_, route_changes_, plan_.fabric.switches);
+  plan_routes(graph_, route_changes_, standing_, plan_.fabric.switches);
   return std::move(plan_);
 }
 
-Plan make_plan(const Experiment& experiment) {
-  Planner planner{experiment};
+Plan make_plan(const Experiment& experiment, const LiveState* standing) {
+  Planner planner{experiment, standing};
   for (std::size_t index = 0; index < experiment.workload.size(); ++index) {
     std::visit([&](const auto& item) { item.plan(planner, fmt::format("workload.{}", index)); },
                experiment.workload[index]);

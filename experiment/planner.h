@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/experiment.h"
+#include "experiment/live_state.h"
 #include "sharp/tree_manager.h"
 
 namespace weft::experiment {
@@ -9,11 +10,12 @@ namespace weft::experiment {
 inline constexpr std::size_t kMostJobs = 1'000'000;
 
 /// Throws a `SettingError` for what cannot run, and an `EmulatorError` if memory would not last.
-Plan make_plan(const Experiment& experiment);
+/// On a standing fabric the live state has the last word, and every switch can be reached.
+Plan make_plan(const Experiment& experiment, const LiveState* standing = nullptr);
 
 class Planner {
  public:
-  explicit Planner(const Experiment& experiment);
+  Planner(const Experiment& experiment, const LiveState* standing);
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
 
@@ -25,14 +27,18 @@ class Planner {
   [[nodiscard]] JobId next_job() const { return static_cast<JobId>(plan_.jobs.size()); }
   void add_job(Job job);
 
-  enum class Acks { kAtOnce, kDelayed };
+  /// About what the links between two hosts hold: half of the longest path.
+  [[nodiscard]] Bytes in_flight() const { return bytes_in(round_trip_ / 4, slowest_); }
+
+  /// A collective knows the fabric, so it sends no faster than its path, and it may delay ACKs.
+  enum class Use { kFlow, kCollective };
   /// The next queue pair of `node`, to be joined to one of `peer`. A node's tasks and trees must be
   /// added in the order in which their queue pairs were opened.
-  roce::ConnectionPlan open(NodeId node, NodeId peer, const Schedule& schedule, Acks acks);
+  roce::ConnectionPlan open(NodeId node, NodeId peer, const Schedule& schedule, Use use);
   static void join(roce::ConnectionPlan& a, roce::ConnectionPlan& b);
   /// Opens both ends and joins them.
   std::array<roce::ConnectionPlan, 2> connect(NodeId a, NodeId b, const Schedule& schedule,
-                                              Acks acks);
+                                              Use use);
 
   /// `memory` is what the task's buffers take with real payloads.
   void add_task(NodeId host, hostagent::TaskPlan task, Bytes memory);
@@ -42,6 +48,7 @@ class Planner {
 
  private:
   void choose_transport_limits();
+  Rate path_rate(NodeId node, NodeId peer);
   void claim(Bytes payload_memory, std::size_t connections);
 
   const Experiment& experiment_;
@@ -51,6 +58,11 @@ class Planner {
   Plan plan_;
   /// By node.
   std::vector<std::uint32_t> queue_pairs_;
+  bool standing_;
+  Rate slowest_ = kUnlimited;
+  Rate fastest_;
+  /// By the switches at both ends.
+  std::map<std::pair<NodeId, NodeId>, Rate> path_rates_;
   Time round_trip_;
   Time timeout_;
   Bytes memory_;

@@ -17,6 +17,7 @@ class Collector {
   Collector(const Plan& plan, const runtime::Outcome& outcome)
       : plan_(plan), outcome_(outcome), shares_(plan.jobs.size()), diagnosis_(plan.fabric) {
     result_.simulated = outcome.end;
+    result_.lateness = outcome.lateness;
   }
 
   Result collect() && {
@@ -85,7 +86,7 @@ class Collector {
     FlowResult& flow = result_.flows.emplace_back(
         FlowResult{.from = plan_.fabric.name(job.from),
                    .to = plan_.fabric.name(job.to),
-                   .size = job.size,
+                   .size = job.duration ? sender.completed : job.size,
                    .start = job.start,
                    .retransmitted_packets = sender.transport.retransmitted_packets});
     bool right = true;
@@ -93,7 +94,7 @@ class Collector {
       flow.completion_time = *sender.finished - job.start;
       const Buffer expected = buffer_for(plan_.payload, job.block);
       hostagent::fill_flow_block(plan_.data_seed, id, expected.bytes());
-      right = receiver.transport.delivered_bytes == job.size &&
+      right = receiver.transport.delivered_bytes == flow.size &&
               std::ranges::equal(expected.bytes(), receiver.received.bytes());
     }
     diagnosis_.examine(flow, right, shares);

@@ -78,6 +78,8 @@ struct Result {
   std::vector<Finding> findings;
   /// Every job finished, with the right data.
   bool succeeded = true;
+  /// Of a paced run.
+  std::optional<runtime::Lateness> lateness;
 };
 
 /// Checks every job's data on the way.

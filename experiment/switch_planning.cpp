@@ -38,7 +38,8 @@ void check(const switchd::SwitchPlan& plan, const std::string& name, const std::
 }  // namespace
 
 std::vector<switchd::SwitchPlan> plan_switches(const Experiment& experiment,
-                                               const topologies::Graph& graph) {
+                                               const topologies::Graph& graph,
+                                               const LiveState* live) {
   std::vector<switchd::SwitchPlan> plans;
   for (std::size_t index = graph.hosts(); index < graph.size(); ++index) {
     const NodeId id = topologies::node_id(index);
@@ -56,8 +57,11 @@ std::vector<switchd::SwitchPlan> plan_switches(const Experiment& experiment,
     }
     const std::size_t index = number(node) - graph.hosts();
     read_settings(document, plans[index].settings, key);
-    keys[index] = key;
+    if (std::exchange(keys[index], key) != "switch") {
+      throw SettingError(key, fmt::format("{} is listed twice; merge the two", graph.name(node)));
+    }
   }
+  if (live != nullptr) live->apply_to(plans);
   for (std::size_t index = 0; index < plans.size(); ++index) {
     check(plans[index], graph.name(plans[index].node.id), keys[index]);
   }
@@ -65,13 +69,13 @@ std::vector<switchd::SwitchPlan> plan_switches(const Experiment& experiment,
 }
 
 void plan_routes(const topologies::Graph& graph, std::span<const Time> changes,
-                 std::span<switchd::SwitchPlan> switches) {
-  std::vector<NodeId> engines;
+                 bool to_every_switch, std::span<switchd::SwitchPlan> switches) {
+  std::vector<NodeId> addressed;
   for (const switchd::SwitchPlan& plan : switches) {
-    if (!plan.engine.trees.empty()) engines.push_back(plan.node.id);
+    if (to_every_switch || !plan.engine.trees.empty()) addressed.push_back(plan.node.id);
   }
   for (const Time change : changes) {
-    auto tables = topologies::compute_routes(graph, change, engines);
+    auto tables = topologies::compute_routes(graph, change, addressed);
     for (std::size_t index = 0; index < switches.size(); ++index) {
       if (change > Time{}) tables[index].from = change + switches[index].settings.reconvergence;
       switches[index].routes.push_back(std::move(tables[index]));

@@ -2,15 +2,17 @@
 #pragma once
 
 #include "experiment/experiment.h"
+#include "experiment/live_state.h"
 
 namespace weft::experiment {
 
-/// Without routes or trees. Throws an `InputError`.
+/// Without routes or trees. `live` may be null. Throws an `InputError`.
 std::vector<switchd::SwitchPlan> plan_switches(const Experiment& experiment,
-                                               const topologies::Graph& graph);
+                                               const topologies::Graph& graph,
+                                               const LiveState* live);
 
 /// Call once the trees are placed, since engines are destinations. `changes` start with zero.
 void plan_routes(const topologies::Graph& graph, std::span<const Time> changes,
-                 std::span<switchd::SwitchPlan> switches);
+                 bool to_every_switch, std::span<switchd::SwitchPlan> switches);
 
 }  // namespace weft::experiment

@@ -10,10 +10,13 @@ namespace {
 /// Long enough for the RETH to cost under 0.01%.
 constexpr Bytes kLongestMessage = kibibytes(256);
 
+/// A flow with a duration finishes the messages that it has begun, so they are shorter.
+constexpr Bytes kTimedMessage = kibibytes(64);
+constexpr Bytes kEndless{std::numeric_limits<std::int64_t>::max()};
+
 roce::Extent block_of(const TaskContext& context) {
-  const Assignment& flow = context.assignment;
-  return roce::region_of(flow.job, 0,
-                         flow_block_size(flow.size, context.mtu, std::ssize(flow.connections)));
+  return roce::region_of(context.assignment.job, 0,
+                         flow_block_size(context.assignment, context.mtu));
 }
 
 class Sender final : public Task {
@@ -27,11 +30,13 @@ class Sender final : public Task {
     verbs_.register_region({block_, memory_.data()});
     const std::int64_t stripes = std::ssize(flow_.connections);
     for (std::int64_t i = 0; i < stripes; ++i) {
-      stripes_.push_back({.unposted = share_of(flow_.size, context.mtu, stripes, i).size});
+      stripes_.push_back(
+          {.unposted = flow_.stop ? kEndless : share_of(flow_.size, context.mtu, stripes, i).size});
     }
   }
 
   void start(Time /*now*/) override {
+    stop_ = flow_.stop.value_or(kNever);
     for (std::size_t i = 0; i < stripes_.size(); ++i) post(i);
   }
 
@@ -39,16 +44,29 @@ class Sender final : public Task {
     const std::size_t index = flow_.place_of(completion.qpn);
     stripes_[index].outstanding -= completion.size;
     completed_ += completion.size;
-    if (completed_ == flow_.size) finished_ = now;
     post(index);
+    check_finished(now);
   }
+
+  void handle_timer(Time now) override {
+    if (now < stop_) return;
+    stop_ = kNever;
+    for (std::size_t i = 0; i < stripes_.size(); ++i) {
+      stripes_[i].unposted = Bytes{};
+      stripes_[i].outstanding -= verbs_.retract_sends(flow_.connections[i].qpn);
+    }
+    check_finished(now);
+  }
+
+  [[nodiscard]] Time deadline() const override { return stop_; }
+  [[nodiscard]] bool is_done() const override { return finished_.has_value(); }
 
   void finish(JobReport& report) override {
     report.finished = finished_;
+    report.completed = completed_;
     if (finished_) return;
     report.waits.push_back({flow_.connections.front().peer,
-                            fmt::format("acknowledgement of {} of {} bytes",
-                                        (flow_.size - completed_).count(), flow_.size.count())});
+                            fmt::format("an acknowledgement, after {} bytes", completed_.count())});
   }
 
  private:
@@ -56,6 +74,11 @@ class Sender final : public Task {
     Bytes unposted;
     Bytes outstanding;
   };
+
+  void check_finished(Time now) {
+    const auto is_idle = [](const Stripe& stripe) { return stripe.outstanding == Bytes{}; };
+    if (std::ranges::all_of(stripes_, is_idle)) finished_ = now;
+  }
 
   /// Keeps more posted than the window lets out, so that the NIC never waits for the host.
   void post(std::size_t index) {
@@ -75,6 +98,7 @@ class Sender final : public Task {
   Buffer memory_;
   std::vector<Stripe> stripes_;
   Bytes completed_;
+  Time stop_ = kNever;
   std::optional<Time> finished_;
 };
 
@@ -88,6 +112,7 @@ class Receiver final : public Task {
 
   void start(Time /*now*/) override {}
   void handle_completion(Time /*now*/, const roce::Completion& /*completion*/) override {}
+  [[nodiscard]] bool is_done() const override { return true; }
   void finish(JobReport& report) override { report.received = std::move(memory_); }
 
  private:
@@ -96,8 +121,9 @@ class Receiver final : public Task {
 
 }  // namespace
 
-Bytes flow_block_size(Bytes size, Bytes mtu, std::int64_t queue_pairs) {
-  return std::min(kLongestMessage, share_of(size, mtu, queue_pairs, 0).size);
+Bytes flow_block_size(const Assignment& flow, Bytes mtu) {
+  if (flow.stop) return kTimedMessage;
+  return std::min(kLongestMessage, share_of(flow.size, mtu, std::ssize(flow.connections), 0).size);
 }
 
 void fill_flow_block(std::uint64_t data_seed, JobId job, std::span<std::byte> block) {

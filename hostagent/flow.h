@@ -7,7 +7,7 @@ namespace weft::hostagent {
 
 /// A flow writes one block of memory over and over, so its size costs no memory. The block is as
 /// long as its longest message.
-Bytes flow_block_size(Bytes size, Bytes mtu, std::int64_t queue_pairs);
+Bytes flow_block_size(const Assignment& flow, Bytes mtu);
 void fill_flow_block(std::uint64_t data_seed, JobId job, std::span<std::byte> block);
 
 struct FlowEnd {

@@ -7,7 +7,7 @@ namespace {
 
 enum TimerKind : std::uint8_t { kTaskStart = Nic::kTimerKinds, kTaskWake };
 
-class Host final : public Node {
+class Host final : public LiveNode<HostUpdate> {
  public:
   Host(const HostPlan& plan, NodeContext& context)
       : plan_(plan),
@@ -55,7 +55,22 @@ class Host final : public Node {
     settle();
   }
 
+  void handle_stack_frame(FramePtr frame) override {
+    nic_.handle_stack_frame(std::move(frame));
+    settle();
+  }
+
+  void handle_update(const HostUpdate& update) override {
+    for (const LinkUpdate& link : update.links) nic_.handle_update(link);
+    settle();
+  }
+
   [[nodiscard]] Bytes delivered() const override { return nic_.delivered(); }
+  [[nodiscard]] LiveCounters counters(Time now) const override { return nic_.counters(now); }
+  [[nodiscard]] bool has_work() const override {
+    return std::ranges::any_of(
+        tasks_, [](const Running& running) { return !running.failed && !running.task->is_done(); });
+  }
 
   NodeReport finish(Time end) override {
     NodeReport report;
@@ -75,14 +90,18 @@ class Host final : public Node {
   struct Running {
     std::unique_ptr<Task> task;
     Alarm alarm;
+    bool failed = false;
   };
 
   /// Hands the completions to their tasks, and lets the NIC send what they post. A task on a failed
   /// connection never finishes, and the NIC reports why.
   void settle() {
     while (const auto completion = nic_.endpoint().poll_completion()) {
-      if (completion->status != roce::Status::kSuccess) continue;
       Running& running = tasks_[owners_[roce::index_of(completion->qpn)]];
+      if (completion->status != roce::Status::kSuccess) {
+        running.failed = true;
+        continue;
+      }
       running.task->handle_completion(context_.now(), *completion);
       running.alarm.ring_by(context_, running.task->deadline());
     }
@@ -100,7 +119,7 @@ class Host final : public Node {
 
 }  // namespace
 
-std::unique_ptr<Node> make_host(const HostPlan& plan, NodeContext& context) {
+std::unique_ptr<LiveNode<HostUpdate>> make_host(const HostPlan& plan, NodeContext& context) {
   return std::make_unique<Host>(plan, context);
 }
 

@@ -6,6 +6,6 @@
 namespace weft::hostagent {
 
 /// Keeps both arguments by reference.
-std::unique_ptr<Node> make_host(const HostPlan& plan, NodeContext& context);
+std::unique_ptr<LiveNode<HostUpdate>> make_host(const HostPlan& plan, NodeContext& context);
 
 }  // namespace weft::hostagent

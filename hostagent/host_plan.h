@@ -31,4 +31,11 @@ struct HostPlan {
   WEFT_FIELDS(node, nic, reduce_rate, payload, data_seed, tasks)
 };
 
+/// A change to a host that is running.
+struct HostUpdate {
+  std::vector<LinkUpdate> links;
+
+  WEFT_FIELDS(links)
+};
+
 }  // namespace weft::hostagent

@@ -24,6 +24,8 @@ class InNetworkTask final : public Task {
     send_on_credit();
   }
 
+  [[nodiscard]] bool is_done() const override { return finished_.has_value(); }
+
   void finish(JobReport& report) override {
     report.finished = finished_;
     report.received = std::move(tensors_.output);

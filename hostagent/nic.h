@@ -1,4 +1,5 @@
-/// The built-in NIC: a RoCE endpoint on an Ethernet port that obeys pauses.
+/// The built-in NIC: a RoCE endpoint on an Ethernet port that obeys pauses. The host's own IP
+/// stack, where it has one, shares the port.
 #pragma once
 
 #include "hostagent/verbs.h"
@@ -17,9 +18,13 @@ class Nic final : public Verbs {
 
   void start();
   void handle_frame(const Frame& frame);
+  /// Queues it at the priority of its DSCP, or drops it if that queue is full.
+  void handle_stack_frame(FramePtr frame);
+  void handle_update(const LinkUpdate& update) { port_.handle_update(context_.now(), update); }
   void handle_timer(Timer timer);
   /// Starts a frame if the link is idle and one may go, and sets the timers for what is left.
   void transmit();
+  [[nodiscard]] LiveCounters counters(Time now) const;
   void finish(Time end, NodeReport& report);
 
   [[nodiscard]] roce::Endpoint& endpoint() { return endpoint_; }
@@ -32,9 +37,18 @@ class Nic final : public Verbs {
   void post_receive(roce::Qpn qpn, const roce::ReceiveRequest& request) override {
     endpoint_.post_receive(qpn, request);
   }
+  Bytes retract_sends(roce::Qpn qpn) override { return endpoint_.retract_sends(qpn); }
 
  private:
   enum TimerKind : std::uint8_t { kWork, kPauseExpiry, kLinkChange };
+
+  struct StackQueue {
+    FrameQueue frames;
+    Bytes size;
+  };
+
+  [[nodiscard]] PrioritySet waiting() const;
+  FramePtr poll_frame(Time now, Priority priority);
 
   NodeContext& context_;
   Random random_;
@@ -43,6 +57,8 @@ class Nic final : public Verbs {
   Alarm pause_expiry_{{.kind = kPauseExpiry, .housekeeping = true}};
   roce::EthernetPort port_;
   roce::Endpoint endpoint_;
+  PrioritySet stack_waiting_;
+  std::array<StackQueue, kPriorities> stack_queues_;
 };
 
 }  // namespace weft::hostagent

@@ -100,6 +100,8 @@ class RingTask final : public Task {
     return earliest;
   }
 
+  [[nodiscard]] bool is_done() const override { return finished_.has_value(); }
+
   void finish(JobReport& report) override {
     report.finished = finished_;
     report.received = std::move(tensors_.output);
@@ -174,12 +176,17 @@ class RingTask final : public Task {
 }  // namespace
 
 RingLayout RingLayout::choose(sharp::Reduction reduction, Bytes size, std::int64_t ranks,
-                              const CollectiveSettings& settings, const roce::NicSettings& nic) {
+                              Bytes in_flight, const CollectiveSettings& settings,
+                              const roce::NicSettings& nic) {
+  const Bytes step = size / ranks;
   const std::int64_t channels =
-      std::clamp<std::int64_t>(size / (nic.mtu * ranks), 1, settings.channels * nic.qps);
-  const Bytes sixteenth = nic.mtu * (size / (nic.mtu * ranks * channels * 16));
-  return {reduction, size, ranks, channels,
-          settings.slice.value_or(std::clamp(sixteenth, nic.mtu, kibibytes(64)))};
+      std::clamp<std::int64_t>(step / nic.mtu, 1, settings.channels * nic.qps);
+  // A step that does not fill the links waits on store and forward, which short packets cut.
+  const Bytes slice =
+      step < in_flight
+          ? std::clamp(Bytes{256} * (step / kibibytes(8)), Bytes{256}, nic.mtu)
+          : std::clamp(nic.mtu * (step / (nic.mtu * channels * 16)), nic.mtu, kibibytes(64));
+  return {reduction, size, ranks, channels, settings.slice.value_or(slice)};
 }
 
 std::unique_ptr<Task> RingRank::make(const TaskContext& context) const {

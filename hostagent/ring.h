@@ -18,8 +18,10 @@ struct RingLayout {
   std::int64_t channels = 0;
   Bytes slice;
 
+  /// `in_flight` is about what the links between two neighbours hold.
   static RingLayout choose(sharp::Reduction reduction, Bytes size, std::int64_t ranks,
-                           const CollectiveSettings& settings, const roce::NicSettings& nic);
+                           Bytes in_flight, const CollectiveSettings& settings,
+                           const roce::NicSettings& nic);
 
   /// Empty for some segments of a small tensor.
   [[nodiscard]] Share segment(std::int64_t channel, std::int64_t index) const {

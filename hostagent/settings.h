@@ -27,7 +27,7 @@ struct CollectiveSettings {
     visit(
         "slice", self.slice,
         "What a ring's rank receives before it reduces and forwards. A multiple of 8 bytes. Auto: "
-        "a sixteenth of a step, between the MTU and 64KiB.",
+        "the MTU to 64KiB, or down to 256B if a step is too small to fill the links.",
         Limits{Bytes{256}, gibibytes(1)});
     visit("start_jitter", self.start_jitter, "Each rank starts late by a random time up to this.",
           delay);

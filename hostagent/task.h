@@ -17,12 +17,14 @@ struct Assignment {
   Bytes size;
   /// In the order of their queue pair numbers.
   std::vector<roce::ConnectionPlan> connections;
+  /// In place of a size: when a flow stops sending.
+  std::optional<Time> stop;
 
   [[nodiscard]] std::size_t place_of(roce::Qpn qpn) const {
     return number(qpn) - number(connections.front().qpn);
   }
 
-  WEFT_FIELDS(job, start, size, connections)
+  WEFT_FIELDS(job, start, size, connections, stop)
 };
 
 /// The arithmetic unit that a host's collectives share: first come, first served.
@@ -60,6 +62,7 @@ class Task {
   virtual void handle_completion(Time now, const roce::Completion& completion) = 0;
   virtual void handle_timer(Time /*now*/) {}
   [[nodiscard]] virtual Time deadline() const { return kNever; }
+  [[nodiscard]] virtual bool is_done() const = 0;
 
   /// Says when the task finished and what it received, or for whom it waits. Called last.
   virtual void finish(JobReport& report) = 0;

@@ -13,6 +13,8 @@ class Verbs {
   virtual void register_region(const roce::Region& region) = 0;
   virtual void post_send(roce::Qpn qpn, const roce::SendRequest& request) = 0;
   virtual void post_receive(roce::Qpn qpn, const roce::ReceiveRequest& request) = 0;
+  /// Takes back sends that have not begun, where the device can, and returns their size.
+  virtual Bytes retract_sends(roce::Qpn qpn) = 0;
 };
 
 }  // namespace weft::hostagent

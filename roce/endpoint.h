@@ -23,6 +23,8 @@ class Endpoint {
 
   void post_send(Time now, Qpn qpn, const SendRequest& request);
   void post_receive(Qpn qpn, const ReceiveRequest& request);
+  /// Takes back the sends that have not begun, as `Requester::retract` does.
+  Bytes retract_sends(Qpn qpn) { return connection(qpn).pair.retract_sends(); }
   std::optional<Completion> poll_completion();
 
   /// Takes any frame; what is not for one of the queue pairs is counted and dropped.

@@ -56,21 +56,40 @@ void EthernetPort::pause_until(Time now, Priority priority, Time until) {
   current = until;
 }
 
-bool EthernetPort::handle_link_change(Time now) {
-  if (!link_.apply_next_change()) return false;
+void EthernetPort::lift_pauses(Time now) {
   for (Time& until : paused_until_) until = std::min(until, now);
-  return true;
+}
+
+bool EthernetPort::handle_link_change(Time now) {
+  const bool came_up = link_.apply_next_change();
+  if (came_up) lift_pauses(now);
+  return came_up;
+}
+
+bool EthernetPort::handle_update(Time now, const LinkUpdate& update) {
+  const bool came_up = link_.apply(now, update);
+  if (came_up) lift_pauses(now);
+  return came_up;
+}
+
+std::vector<LaneReport> EthernetPort::lanes(Time until) const {
+  std::vector<LaneReport> used;
+  for (std::size_t index = 0; index < kPriorities; ++index) {
+    const Time last_pause = std::min(paused_until_[index], until) - paused_since_[index];
+    const std::uint8_t place = lane_places_[index];
+    if (place == 0 && last_pause <= Time{}) continue;
+    used.push_back(place != 0 ? lanes_[place - 1]
+                              : LaneReport{link_.port(), static_cast<Priority>(index)});
+    used.back().paused += std::max(last_pause, Time{});
+  }
+  return used;
 }
 
 void EthernetPort::finish(Time now, Time end, PrioritySet waiting, NodeReport& report) {
-  for (std::size_t index = 0; index < kPriorities; ++index) {
-    const auto priority = static_cast<Priority>(index);
-    const Time last_pause = std::min(paused_until_[index], end) - paused_since_[index];
-    if (last_pause > Time{}) lane(priority).paused += last_pause;
-    if (waiting.contains(priority) && paused_until_[index] > now) lane(priority).stuck = true;
+  for (const Priority priority : waiting) {
+    if (paused_until(priority) > now) lane(priority).stuck = true;
   }
-  std::ranges::sort(lanes_, {}, &LaneReport::priority);
-  for (const LaneReport& counters : lanes_) {
+  for (const LaneReport& counters : lanes(end)) {
     report.lanes.push_back(counters);
     report.frames_sent += counters.packets;
   }

@@ -39,6 +39,8 @@ class EthernetPort {
 
   /// Applies the link's next planned change. True if it came back up, which lifts every pause.
   bool handle_link_change(Time now);
+  /// The same for a change that was not planned.
+  bool handle_update(Time now, const LinkUpdate& update);
 
   /// The counters of one priority, made on first use.
   LaneReport& lane(Priority priority) {
@@ -46,6 +48,8 @@ class EthernetPort {
     return place != 0 ? lanes_[place - 1] : add_lane(priority);
   }
 
+  /// The counters of each priority that has been used, with the time paused up to `until`.
+  [[nodiscard]] std::vector<LaneReport> lanes(Time until) const;
   /// Adds this port's counters to `report`. `waiting` are the priorities that still have frames.
   void finish(Time now, Time end, PrioritySet waiting, NodeReport& report);
 
@@ -53,6 +57,7 @@ class EthernetPort {
   LaneReport& add_lane(Priority priority);
   Arrival lose(const Frame& frame);
   Arrival obey(Time now, const Frame& frame);
+  void lift_pauses(Time now);
   void pause_until(Time now, Priority priority, Time until);
 
   LinkEnd link_;

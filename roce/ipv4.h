@@ -29,6 +29,14 @@ struct Ipv4Location {
   [[nodiscard]] std::size_t end() const { return offset + sizeof header; }
   [[nodiscard]] Ecn ecn() const { return static_cast<Ecn>(header.tos & 3); }
   [[nodiscard]] std::uint8_t dscp() const { return header.tos >> 2; }
+  [[nodiscard]] NodeId destination() const {
+    return node_at(IpAddress{header.destination.value()});
+  }
+  /// Whether the ports of UDP or TCP follow the header in every packet of the flow.
+  [[nodiscard]] bool has_ports() const {
+    constexpr std::uint8_t kProtocolTcp = 6;
+    return is_udp() || header.protocol == kProtocolTcp;
+  }
   /// True for a whole UDP datagram, false for a fragment of one.
   [[nodiscard]] bool is_udp() const {
     return header.protocol == kProtocolUdp && (header.fragment.value() & ~kDontFragment) == 0;
@@ -56,6 +64,14 @@ inline std::optional<Ipv4Location> find_ipv4(std::span<const std::byte> frame) {
 inline void rewrite(Frame& frame, Ipv4Location ip) {
   set_checksum(ip.header);
   write_header(frame.header, ip.offset, ip.header);
+}
+
+/// Takes one from a TTL above zero, and mends the checksum as RFC 1624 does.
+inline void spend_hop(Frame& frame, const Ipv4Location& ip) {
+  const std::uint32_t sum = ip.header.checksum.value() + 0x100U;
+  const Be16 checksum{static_cast<std::uint16_t>(sum >= 0xffff ? sum - 0xffff : sum)};
+  write_header(frame.header, ip.offset + offsetof(Ipv4Header, checksum), checksum);
+  frame.header[ip.offset + offsetof(Ipv4Header, ttl)] = static_cast<std::byte>(ip.header.ttl - 1);
 }
 
 }  // namespace weft::roce

@@ -22,6 +22,7 @@ class QueuePair {
   /// These throw `std::invalid_argument` for memory that is not registered.
   void post_send(const SendRequest& request);
   void post_receive(const ReceiveRequest& request);
+  Bytes retract_sends() { return requester_.retract(); }
 
   void handle_packet(Time now, const Packet& packet);
   void handle_timer(Time now);

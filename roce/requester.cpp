@@ -35,6 +35,16 @@ void Requester::post(const SendRequest& request, const std::byte* data) {
   posted_ += packets;
 }
 
+Bytes Requester::retract() {
+  Bytes size;
+  while (!messages_.empty() && messages_.back().first_packet >= std::max<std::int64_t>(sent_, 1)) {
+    size += messages_.back().request.local.size;
+    posted_ = messages_.back().first_packet;
+    messages_.pop_back();
+  }
+  return size;
+}
+
 void Requester::poll_packet(Time now, Packet& packet) {
   const Message& message = messages_[current_];
   const SendRequest& request = message.request;

@@ -18,6 +18,9 @@ class Requester {
 
   /// `data` is where `request.local` lies, or null under `payload: none`.
   void post(const SendRequest& request, const std::byte* data);
+  /// Takes back the messages of which no packet has left, but never the connection's first.
+  /// They get no completion. Returns their size.
+  Bytes retract();
 
   [[nodiscard]] bool can_send() const {
     return next_ < posted_ && next_ - acked_ < window_ && !waiting_for_receiver_;

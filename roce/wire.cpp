@@ -68,7 +68,7 @@ std::uint32_t compute_icrc(const Frame& frame) {
 
 void write_frame(const Frame& frame, std::span<std::byte> out) {
   std::byte* at = std::ranges::copy(frame.header_bytes(), out.data()).out;
-  at = std::ranges::copy(payload_or_zeros(frame), at).out;
+  at = std::copy_n(payload_or_zeros(frame).data(), frame.payload_size, at);
   if (frame.icrc_state != IcrcState::kAbsent) {
     const bool carried = frame.icrc_state == IcrcState::kCarried;
     boost::endian::store_little_u32(reinterpret_cast<unsigned char*>(at),

@@ -3,19 +3,21 @@ find_package(Threads REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 pkg_check_modules(DPDK REQUIRED libdpdk)
+pkg_check_modules(NETLINK REQUIRED IMPORTED_TARGET libnl-route-3.0)
 
 protobuf_generate_cpp(control_source control_header control.proto)
 add_library(weft_runtime
-  board.cpp capture.cpp channels.cpp driver.cpp lockstep.cpp lockstep_link.cpp message.cpp
-  simulation.cpp turnstile.cpp windows.cpp ${control_source})
+  board.cpp capture.cpp channels.cpp driver.cpp interfaces.cpp live_counters.cpp local_socket.cpp
+  lockstep.cpp lockstep_link.cpp message.cpp outbox.cpp paced.cpp protocol.cpp simulation.cpp
+  standing_node.cpp turnstile.cpp windows.cpp ${control_source})
 target_include_directories(weft_runtime SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(weft_runtime
   PUBLIC weft_core
-  PRIVATE weft_roce protobuf::libprotobuf-lite Threads::Threads)
+  PRIVATE weft_roce PkgConfig::NETLINK protobuf::libprotobuf-lite Threads::Threads)
 
 # What only the daemons link. DPDK is static because its shared build loads every driver that is
 # installed into each process. Drivers register themselves, so nothing refers to them.
-add_library(weft_daemon daemon.cpp dpdk.cpp packet_socket.cpp)
+add_library(weft_daemon daemon.cpp dpdk.cpp packet_socket.cpp standing_daemon.cpp)
 set(dpdk_drivers bus_vdev mempool_ring net_af_packet)
 set(dpdk_libraries ethdev net meter mbuf mempool ring eal telemetry kvargs)
 list(TRANSFORM dpdk_drivers REPLACE ".+" ":librte_\\0.a")

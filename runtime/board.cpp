@@ -16,6 +16,7 @@ struct alignas(64) Board::Header {
   std::size_t nodes;
   Outlook fabric;
   bool ended = false;
+  std::atomic<bool> aborted;
   std::atomic<Time> window_end{};
   YieldPolicy yield_policy;
   alignas(64) std::atomic<std::size_t> unfinished_turns;
@@ -24,6 +25,7 @@ struct alignas(64) Board::Header {
 struct alignas(64) Board::Seat {
   Turnstile turnstile;
   std::atomic<bool> needs_flush;
+  std::atomic<bool> asleep;
   std::size_t first_port = 0;
   Outlook outlook;
   /// The earliest arrival announced since the node's last turn began.
@@ -82,6 +84,13 @@ void Board::reset(std::span<const NodePlan* const> nodes) {
   std::uninitialized_value_construct_n(all_counts(), ports);
 }
 
+std::atomic<bool>& Board::asleep(NodeId node) const { return seats()[number(node)].asleep; }
+
+void Board::abort() {
+  header().aborted = true;
+  for (Seat& seat : seats()) seat.turnstile.open();
+}
+
 Progress Board::progress() const {
   Progress progress{.now = header().window_end};
   for (const Seat& seat : seats()) progress.delivered += seat.delivered;
@@ -108,7 +117,8 @@ std::optional<Time> Board::next_turn(NodeId node, const Outlook& outlook, Bytes 
   seat.outlook = outlook;
   seat.delivered.store(delivered, std::memory_order_relaxed);
   if (--shared.unfinished_turns == 0) open_round();
-  seat.turnstile.pass(shared.yield_policy);
+  if (!shared.aborted) seat.turnstile.pass(shared.yield_policy);
+  if (shared.aborted) throw EmulatorError("the run was given up");
   // Whatever was announced up to here has been counted, so the node is about to take it in.
   seat.inbound = kNever;
   if (shared.ended) return std::nullopt;

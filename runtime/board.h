@@ -32,12 +32,16 @@ class Board {
 
   /// Prepares a run of nodes with the same wiring, while none is running. All then have a turn.
   void reset(std::span<const NodePlan* const> nodes);
+  /// Makes `next_turn` throw in every node, until the next `reset`.
+  void abort();
   [[nodiscard]] Progress progress() const;
   /// Of all nodes together. Final once the run has ended.
   [[nodiscard]] Outlook outlook() const;
 
   /// The frames that come in at this port.
   [[nodiscard]] LinkCounts& counts(NodeId node, PortId port) const;
+  /// For the paced runtime, which needs only this and the counts: the node waits for its bell.
+  [[nodiscard]] std::atomic<bool>& asleep(NodeId node) const;
   /// Call after counting frames as sent, with the earliest of their arrivals.
   void announce(NodeId receiver, Time arrival);
   /// Asks for a flush round.

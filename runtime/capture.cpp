@@ -43,22 +43,41 @@ void Capture::flush_block(std::uint32_t type) {
   append_option(kEndOfOptions, {});
   const std::array head{type, static_cast<std::uint32_t>(body_.size() + 12)};
   append(head[1]);
-  file_.write(reinterpret_cast<const char*>(head.data()), sizeof head);
-  file_.write(reinterpret_cast<const char*>(body_.data()), std::ssize(body_));
+  const auto head_bytes = std::as_bytes(std::span{head});
+  stream_.insert(stream_.end(), head_bytes.begin(), head_bytes.end());
+  stream_.insert(stream_.end(), body_.begin(), body_.end());
   body_.clear();
+  if (!path_.empty()) flush_file();
+}
+
+void Capture::flush_file() {
+  file_.write(reinterpret_cast<const char*>(stream_.data()), std::ssize(stream_));
+  stream_.clear();
   check();
+}
+
+CaptureChunk Capture::take() {
+  CaptureChunk chunk{Buffer{Bytes{std::ssize(stream_)}}, skipped_};
+  std::ranges::copy(std::exchange(stream_, {}), chunk.bytes.data());
+  return chunk;
 }
 
 void Capture::check() const {
   if (!file_) throw EmulatorError(fmt::format("cannot write {}: {}", path_, std::strerror(errno)));
 }
 
-Capture::Capture(const CapturePlan& plan) : path_(plan.path), file_(path_, std::ios::binary) {
+Capture::Capture(const CapturePlan& plan) : Capture(plan.port_names, Bytes{}) {
+  path_ = plan.path;
+  file_.open(path_, std::ios::binary);
+  flush_file();
+}
+
+Capture::Capture(std::span<const std::string> port_names, Bytes limit) : limit_(limit) {
   append(kByteOrderMagic);
   append(std::array<std::uint16_t, 2>{1, 0});  // The format's version.
   append(std::int64_t{-1});                    // The section's length is not stated.
   flush_block(kSectionBlock);
-  for (const std::string& name : plan.port_names) {
+  for (const std::string& name : port_names) {
     append(std::array<std::uint16_t, 2>{kLinkTypeEthernet, 0});
     append(std::uint32_t{0});  // No frame is cut short.
     append_option(kInterfaceName, std::as_bytes(std::span{name}));
@@ -68,7 +87,11 @@ Capture::Capture(const CapturePlan& plan) : path_(plan.path), file_(path_, std::
 }
 
 void Capture::write(Time now, PortId port, Direction direction, const Frame& frame) {
-  const auto stamp = static_cast<std::uint64_t>(now / nanoseconds(1));
+  if (std::ssize(stream_) > limit_.count()) {
+    ++skipped_;
+    return;
+  }
+  const auto stamp = static_cast<std::uint64_t>((epoch_ + now) / nanoseconds(1));
   const auto size = static_cast<std::uint32_t>(frame.size().count());
   append(std::array<std::uint32_t, 5>{number(port), static_cast<std::uint32_t>(stamp >> 32),
                                       static_cast<std::uint32_t>(stamp), size, size});

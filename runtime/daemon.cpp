@@ -9,6 +9,7 @@
 #include "runtime/channels.h"
 #include "runtime/dpdk.h"
 #include "runtime/lockstep.h"
+#include "runtime/standing_daemon.h"
 
 namespace weft::runtime {
 namespace {
@@ -22,20 +23,17 @@ constexpr std::size_t kWeft = 0;
   DaemonSetup setup;
   decode(channels.receive(kWeft), setup);
   Board board{Descriptor{setup.board_descriptor}};
-  const Dpdk dpdk{setup.ports};
+  const Dpdk dpdk{setup};
   spdlog::debug("{} ports are up", setup.ports.size());
   channels.send(kWeft, encode(Reply{Ready{}}));
 
   for (;;) {
     const Assignment run = kind.read_assignment(channels.receive(kWeft));
     if (run.plan->links.size() != setup.ports.size()) reject_message("the plan has other ports");
-    const Reply report = run_in_lockstep({.plan = run.plan.get(),
-                                          .factory = run.factory,
-                                          .capture = run.capture ? &*run.capture : nullptr,
-                                          .ports = dpdk.ports()},
-                                         board);
-    spdlog::debug("the run has ended; {} frames sent", std::get<NodeReport>(report).frames_sent);
-    channels.send(kWeft, encode(report));
+    const LockstepNode node{run.plan.get(), run.factory, run.capture ? &*run.capture : nullptr,
+                            dpdk.ports()};
+    channels.send(kWeft, encode(Reply{RunReport{run_in_lockstep(node, board)}}));
+    spdlog::debug("the run has ended");
   }
 }
 
@@ -45,12 +43,8 @@ std::optional<Failure> serve_until_failure(Channels& channels, const DaemonKind&
     serve(channels, kind);
   } catch (const ChannelClosed&) {
     return std::nullopt;
-  } catch (const InputError& error) {
-    return Failure{.bad_input = true, .message = error.what()};
-  } catch (const std::bad_alloc&) {
-    return Failure{.message = "out of memory; use smaller sizes, or `payload: none`"};
-  } catch (const std::exception& error) {
-    return Failure{.message = error.what()};
+  } catch (const std::exception&) {
+    return current_failure();
   }
 }
 
@@ -59,13 +53,16 @@ std::optional<Failure> serve_until_failure(Channels& channels, const DaemonKind&
 int run_daemon(int argc, char** argv, const DaemonKind& kind) {
   CLI::App app{kind.summary, kind.program};
   app.footer(
-      "weft starts one for each such node, and sends it its plan: use `weft run FILE --on netns`.\n"
+      "weft starts one for each such node, and sends it its plan: use `weft up FILE`, or\n"
+      "`weft run FILE --on netns`.\n"
       "With SPDLOG_LEVEL=debug in weft's environment, each logs its steps and DPDK's messages.");
   int control = -1;
+  std::string folder;
   std::string name;
-  app.add_option("--control-fd", control, "An inherited stream socket that leads to weft")
-      ->required();
-  app.add_option("--node", name, "The node's name, for the log and for ps")->required();
+  CLI::App& way = *app.add_option_group("Fabric")->require_option(1);
+  way.add_option("--control-fd", control, "An inherited stream socket that leads to weft");
+  way.add_option("--join", folder, "The folder of a standing fabric's sockets");
+  app.add_option("--node", name, "The node's name")->required();
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -75,6 +72,7 @@ int run_daemon(int argc, char** argv, const DaemonKind& kind) {
   spdlog::cfg::load_env_levels();
 
   try {
+    if (!folder.empty()) serve_standing(folder, name, kind);
     Channels channels;
     channels.add(Descriptor{control});
     const std::optional<Failure> failure = serve_until_failure(channels, kind);
@@ -82,7 +80,7 @@ int run_daemon(int argc, char** argv, const DaemonKind& kind) {
     spdlog::debug("failed: {}", failure->message);
     channels.send(kWeft, encode(Reply{*failure}));
   } catch (const std::exception& error) {
-    spdlog::error("cannot talk to weft on descriptor {}: {}", control, error.what());
+    spdlog::error("{}", error.what());
   }
   return kEmulatorFailed;
 }

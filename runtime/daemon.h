@@ -19,15 +19,17 @@ struct DaemonKind {
   /// The first sentence of `--help`.
   std::string summary;
   std::function<Assignment(IncomingMessage)> read_assignment;
+  std::function<std::function<void(Node&)>(IncomingMessage)> read_update;
 };
 
 /// Returns the exit status.
 int run_daemon(int argc, char** argv, const DaemonKind& kind);
 
-/// Reads assignments whose plans are for `make_node`.
-template <class Plan>
-auto assignments_for(std::unique_ptr<Node> (*make_node)(const Plan&, NodeContext&)) {
-  return [make_node](IncomingMessage message) {
+/// The daemon of the nodes that `make_node` makes.
+template <class Plan, class Update>
+DaemonKind daemon_for(std::unique_ptr<LiveNode<Update>> (*make_node)(const Plan&, NodeContext&),
+                      std::string program, std::string summary) {
+  const auto read_assignment = [make_node](IncomingMessage message) {
     const auto plan = std::make_shared<Plan>();
     Assignment assignment{
         .plan = {plan, &plan->node},
@@ -35,6 +37,12 @@ auto assignments_for(std::unique_ptr<Node> (*make_node)(const Plan&, NodeContext
     decode(std::move(message), *plan, assignment.capture);
     return assignment;
   };
+  const auto read_update = [](IncomingMessage message) {
+    Update update;
+    decode(std::move(message), update);
+    return [update](Node& node) { static_cast<LiveNode<Update>&>(node).handle_update(update); };
+  };
+  return {std::move(program), std::move(summary), read_assignment, read_update};
 }
 
 }  // namespace weft::runtime

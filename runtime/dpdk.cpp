@@ -11,7 +11,7 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "runtime/descriptor.h"
+#include "runtime/interfaces.h"
 #include "runtime/packet_socket.h"
 
 namespace weft::runtime {
@@ -79,17 +79,17 @@ class Device {
 
 class AfPacketPort final : public Port {
  public:
-  AfPacketPort(const PortSetup& setup, rte_mempool& pool)
-      : setup_(setup), pool_(pool), device_(setup.interface) {
+  AfPacketPort(const std::string& interface, const PortSetup& setup, rte_mempool& pool)
+      : interface_(interface), setup_(setup), pool_(pool), device_(interface) {
     // DPDK's own MTU stays at 1,500: the driver refuses more, yet carries what fits its ring.
     const rte_eth_conf defaults{};
-    const std::string action = "start " + setup.interface;
+    const std::string action = "start " + interface;
     const auto anywhere = static_cast<unsigned>(SOCKET_ID_ANY);
     check(rte_eth_dev_configure(device_.id(), 1, 1, &defaults), action);
     check(rte_eth_rx_queue_setup(device_.id(), 0, kRingFrames, anywhere, nullptr, &pool), action);
     check(rte_eth_tx_queue_setup(device_.id(), 0, kRingFrames, anywhere, nullptr), action);
     check(rte_eth_dev_start(device_.id()), action);
-    reserve_packet_socket(setup.interface, kRingFrames * kRingFrameSize);
+    reserve_packet_socket(interface, kRingFrames * kRingFrameSize);
   }
 
   std::span<std::byte> stage(std::size_t size) override {
@@ -105,8 +105,10 @@ class AfPacketPort final : public Port {
     auto& mbufs = staged_.mbufs;
     const std::uint16_t sent =
         rte_eth_tx_burst(device_.id(), 0, mbufs.data(), static_cast<std::uint16_t>(mbufs.size()));
-    mbufs.erase(mbufs.begin(), mbufs.begin() + sent);
-    if (!mbufs.empty()) check(-ENOBUFS, "send on " + name());
+    const auto unsent = static_cast<unsigned>(mbufs.size() - sent);
+    rte_pktmbuf_free_bulk(mbufs.data() + sent, unsent);
+    mbufs.clear();
+    if (unsent > 0) check(-ENOBUFS, "send on " + name());
   }
 
   void receive_burst(const std::function<void(std::span<const std::byte>)>& on_frame) override {
@@ -119,10 +121,11 @@ class AfPacketPort final : public Port {
   }
 
   [[nodiscard]] std::string name() const override {
-    return fmt::format("{}, the link to {}", setup_.interface, setup_.peer);
+    return fmt::format("{}, the link to {}", interface_, setup_.peer);
   }
 
  private:
+  std::string interface_;
   PortSetup setup_;
   rte_mempool& pool_;
   Device device_;
@@ -181,9 +184,12 @@ class Dpdk::Environment {
   std::unique_ptr<rte_mempool, void (*)(rte_mempool*)> pool_;
 };
 
-Dpdk::Dpdk(std::span<const PortSetup> setups) : environment_(std::make_unique<Environment>()) {
-  for (const PortSetup& setup : setups) {
-    ports_.push_back(std::make_unique<AfPacketPort>(setup, environment_->pool()));
+Dpdk::Dpdk(const DaemonSetup& setup) : environment_(std::make_unique<Environment>()) {
+  if (setup.kind != PortKind::kAfPacket) throw InputError("real ports need `ports: af_packet`");
+  for (const PortSetup& port : setup.ports) {
+    const std::string interface = interface_of(ports_.size());
+    bring_up(interface);
+    ports_.push_back(std::make_unique<AfPacketPort>(interface, port, environment_->pool()));
   }
 }
 

@@ -14,7 +14,7 @@ namespace weft::runtime {
 class Dpdk {
  public:
   /// Throws `EmulatorError` unless every port works. They take in only frames with a `Trailer`.
-  explicit Dpdk(std::span<const PortSetup> setups);
+  explicit Dpdk(const DaemonSetup& setup);
   Dpdk(const Dpdk&) = delete;
   Dpdk& operator=(const Dpdk&) = delete;
   ~Dpdk();

@@ -12,8 +12,10 @@ constexpr std::uint64_t kSameInstantPhase = std::uint64_t{2} << 62;
 
 NodeDriver::NodeDriver(const NodePlan& plan, const NodeFactory& factory, const CapturePlan* capture)
     : tie_seed_(hash(plan.seed, plan.id, 1)),
-      capture_(capture != nullptr ? std::make_unique<Capture>(*capture) : nullptr),
-      node_(factory(*this)) {}
+      file_capture_(capture != nullptr ? std::make_unique<Capture>(*capture) : nullptr),
+      node_(factory(*this)) {
+  if (file_capture_) captures_.push_back(file_capture_.get());
+}
 
 NodeDriver::~NodeDriver() {
   for (const Event& event : events_) FramePtr{event.frame}.reset();
@@ -53,21 +55,32 @@ void NodeDriver::advance_until(Time end) {
   }
 }
 
+void NodeDriver::apply_updates(Time at) {
+  if (updates_.empty()) return;
+  set_now(at);
+  for (const Update& update : std::exchange(updates_, {})) update(*node_);
+}
+
+void NodeDriver::inject_from_stack(FramePtr frame, Time at) {
+  set_now(at);
+  node_->handle_stack_frame(std::move(frame));
+}
+
 void NodeDriver::send(PortId port, FramePtr frame, Time arrival) {
   if (!frame->housekeeping) {
     horizon_ = std::max(horizon_, arrival);
     last_arrival_ = std::max(last_arrival_, arrival);
   }
-  if (capture_) capture_->write(now(), port, Capture::Direction::kOut, *frame);
+  for (Capture* capture : captures_) capture->write(now(), port, Capture::Direction::kOut, *frame);
   carry(port, std::move(frame), arrival);
 }
 
 void NodeDriver::on_received(PortId port, const Frame& frame) {
-  if (capture_) capture_->write(now(), port, Capture::Direction::kIn, frame);
+  for (Capture* capture : captures_) capture->write(now(), port, Capture::Direction::kIn, frame);
 }
 
 NodeReport NodeDriver::finish(const Outlook& fabric) {
-  if (capture_) capture_->close();
+  if (file_capture_) file_capture_->close();
   set_now(std::max(now(), WindowRule::stop_time(fabric)));
   return node_->finish(fabric.last_arrival);
 }

@@ -26,6 +26,16 @@ class NodeDriver : public NodeContext {
   /// Runs every event before `end`.
   void advance_until(Time end);
 
+  using Update = std::function<void(Node&)>;
+  /// Keeps a change for the next `apply_updates`.
+  void post(Update update) { updates_.push_back(std::move(update)); }
+  /// In these two, `at` lies between now and the next event.
+  void apply_updates(Time at);
+  void inject_from_stack(FramePtr frame, Time at);
+  /// In place of those so far. They must outlive their use.
+  void set_captures(std::vector<Capture*> captures) { captures_ = std::move(captures); }
+
+  [[nodiscard]] const Node& node() const { return *node_; }
   [[nodiscard]] Time next_event() const { return events_.empty() ? kNever : events_.front().at; }
   /// Its `next` leaves out the frames that this node has sent; the rest covers them.
   [[nodiscard]] Outlook outlook() const { return {next_event(), horizon_, last_arrival_}; }
@@ -61,7 +71,9 @@ class NodeDriver : public NodeContext {
   std::uint64_t timers_set_ = 0;
   Time horizon_;
   Time last_arrival_;
-  std::unique_ptr<Capture> capture_;
+  std::unique_ptr<Capture> file_capture_;
+  std::vector<Capture*> captures_;
+  std::vector<Update> updates_;
   std::unique_ptr<Node> node_;
 };
 

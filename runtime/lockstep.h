@@ -3,8 +3,8 @@
 
 #include <chrono>
 
-#include "runtime/board.h"
-#include "runtime/port.h"
+#include "runtime/gate.h"
+#include "runtime/lockstep_link.h"
 
 namespace weft::runtime {
 
@@ -19,8 +19,26 @@ struct LockstepNode {
   std::chrono::milliseconds patience{10'000};
 };
 
+class LockstepDriver final : public NodeDriver {
+ public:
+  LockstepDriver(const LockstepNode& node, Board& board);
+
+  /// Takes the gate for each turn. Returns the outlook for `finish`.
+  Outlook run(Gate& gate);
+
+ private:
+  void carry(PortId port, FramePtr frame, Time arrival) override;
+  void receive();
+  void transmit();
+
+  NodeId id_;
+  Board& board_;
+  std::chrono::milliseconds patience_;
+  std::deque<LockstepLink> links_;
+};
+
 /// Runs the node to the end, beside all the others, on a board that has been reset. If it throws,
-/// the others wait for ever: whoever started them must end them.
+/// the others wait for ever: whoever started them must end them, or abort the run.
 NodeReport run_in_lockstep(const LockstepNode& node, Board& board);
 
 }  // namespace weft::runtime

@@ -22,28 +22,12 @@ LockstepLink::LockstepLink(const NodePlan& node, PortId id, Port& port, Board& b
       id_(id),
       port_(port),
       board_(board),
-      outbound_(board.counts(peer_, node.links[number(id)].peer_port)),
+      outbox_(port, board.counts(peer_, node.links[number(id)].peer_port)),
       inbound_(board.counts(node_, id)) {}
 
 void LockstepLink::transmit() {
-  if (backlog_.empty()) return;
-  std::uint32_t sequence = outbound_.sent;
-  const std::size_t room = Port::kMostInFlight - (sequence - outbound_.received);
-  if (room > 0) {
-    const Time first_arrival = backlog_.front().arrival;
-    for (std::size_t left = std::min(room, backlog_.size()); left > 0; --left) {
-      const auto& [frame, arrival] = backlog_.front();
-      const auto size = static_cast<std::size_t>(frame->size().count());
-      const std::span bytes = port_.stage(size + Trailer::kSize);
-      roce::write_frame(*frame, bytes.first(size));
-      Trailer{arrival, sequence++}.write(bytes);
-      backlog_.pop_front();
-    }
-    port_.send_burst();
-    outbound_.sent = sequence;
-    board_.announce(peer_, first_arrival);
-  }
-  if (!backlog_.empty()) board_.report_backlog(node_, peer_);
+  if (outbox_.can_transmit()) board_.announce(peer_, outbox_.transmit());
+  if (outbox_.backlog() > 0) board_.report_backlog(node_, peer_);
 }
 
 void LockstepLink::receive(NodeDriver& driver, std::chrono::milliseconds patience) {

@@ -1,13 +1,11 @@
-/// One end of a link in a lockstep run: it stamps frames, bounds how many are in flight, and makes
-/// sure that each one that was sent comes in.
+/// One end of a link in a lockstep run: it tells the board of its frames, and makes sure that each
+/// one that was sent comes in.
 #pragma once
 
 #include <chrono>
-#include <deque>
 
-#include "runtime/board.h"
 #include "runtime/driver.h"
-#include "runtime/port.h"
+#include "runtime/outbox.h"
 
 namespace weft::runtime {
 
@@ -16,7 +14,7 @@ class LockstepLink {
   LockstepLink(const NodePlan& node, PortId id, Port& port, Board& board);
 
   /// In order of arrival.
-  void queue(FramePtr frame, Time arrival) { backlog_.push_back({std::move(frame), arrival}); }
+  void queue(FramePtr frame, Time arrival) { outbox_.queue(std::move(frame), arrival); }
   /// Sends the queued frames for which the link has room, and asks for a flush round if any remain.
   void transmit();
   /// Gives the driver every frame that the peer has counted as sent. Throws `EmulatorError` if one
@@ -24,11 +22,6 @@ class LockstepLink {
   void receive(NodeDriver& driver, std::chrono::milliseconds patience);
 
  private:
-  struct Departure {
-    FramePtr frame;
-    Time arrival;
-  };
-
   void accept(NodeDriver& driver, std::span<const std::byte> bytes);
 
   NodeId node_;
@@ -36,9 +29,8 @@ class LockstepLink {
   PortId id_;
   Port& port_;
   Board& board_;
-  LinkCounts& outbound_;
+  Outbox outbox_;
   LinkCounts& inbound_;
-  std::deque<Departure> backlog_;
   /// The first frame that has not come.
   std::uint32_t expected_ = 0;
   /// Bit n: frame `expected_ + n` has come. The kernel may reorder when a sender changes cores.

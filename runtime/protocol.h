@@ -1,41 +1,113 @@
-/// What `weft` and a daemon say to each other.
+/// What a daemon and whoever started it say to each other. A `Failure` may take the place of any
+/// reply.
 ///
-///     weft                                 daemon
-///     DaemonSetup                      ->
-///                                      <-  Reply: Ready
-///     plan, optional CapturePlan       ->                      (any number of times)
-///                                      <-  Reply: NodeReport
+/// In a fabric that is made for one command, `weft` sends a `DaemonSetup` and gets `Ready`. Then,
+/// any number of times, it sends a plan with an optional `CapturePlan`, and gets a `RunReport`.
 ///
-/// A `Failure` may take the place of any reply, and is the last.
+/// In a standing fabric the daemon connects to `kJoinSocket`, passes its network namespace and a
+/// second channel, and says its name. The supervisor passes the board and the bells, and sends a
+/// `DaemonSetup` and the idle plan. From `Ready` on, the first channel carries orders and the
+/// second queries. A run is: `Hold`, `Drain`, `Load`, `Go`, `Drain`, `Idle`, each done by every
+/// node before the next, so that no frame strays from one clock into another.
 #pragma once
 
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "core/report.h"
+#include "runtime/paced_clock.h"
+#include "runtime/run.h"
 
 namespace weft::runtime {
 
 /// As many as Debian's DPDK is built for.
 inline constexpr std::size_t kMostPorts = 32;
+inline constexpr std::string_view kJoinSocket = "nodes.sock";
 
 struct PortSetup {
-  /// In the daemon's network namespace.
-  std::string interface;
   /// The name of the node at the other end.
   std::string peer;
+  /// The same at both ends, and different for each link of the fabric.
+  std::int64_t link = 0;
+  /// True at one end of each link.
+  bool leads = false;
 
-  WEFT_FIELDS(interface, peer)
+  WEFT_FIELDS(peer, link, leads)
 };
 
 struct DaemonSetup {
-  /// The daemon has inherited this descriptor.
+  /// Inherited by the daemon, unless the fabric is a standing one.
   int board_descriptor = -1;
+  PortKind kind = PortKind::kAfPacket;
+  /// Where the sockets of memif links lie.
+  std::string folder;
   std::vector<PortSetup> ports;
+  /// Gives a host's IP stack an interface on the fabric.
+  std::optional<Bytes> stack_mtu;
 
-  WEFT_FIELDS(board_descriptor, ports)
+  WEFT_FIELDS(board_descriptor, kind, folder, ports, stack_mtu)
 };
+
+namespace order {
+
+/// Answered when a `Hold` has ended it.
+struct Idle {
+  PacedClock clock;
+
+  WEFT_FIELDS(clock)
+};
+
+/// Forget the last run, and every frame that is in a port.
+struct Drain {};
+
+/// The plan and an optional `CapturePlan` follow, as a message of their own.
+struct Load {
+  bool paced = false;
+
+  WEFT_FIELDS(paced)
+};
+
+/// Answered with a `RunReport`: in lockstep at the run's end, and on a clock after a `Hold`.
+struct Go {
+  std::optional<PacedClock> clock;
+
+  WEFT_FIELDS(clock)
+};
+
+}  // namespace order
+using Order = std::variant<order::Idle, order::Drain, order::Load, order::Go>;
+
+namespace query {
+
+struct Hold {
+  /// Of a paced run.
+  Time end;
+
+  WEFT_FIELDS(end)
+};
+
+struct Counters {};
+struct Work {};
+
+/// The node's own kind of update follows, as a message of its own.
+struct Update {
+  /// For the node of the run, and not the idle one.
+  bool of_run = false;
+
+  WEFT_FIELDS(of_run)
+};
+
+/// The first with an id starts that capture.
+struct Capture {
+  std::int64_t id = 0;
+  bool ends = false;
+
+  WEFT_FIELDS(id, ends)
+};
+
+}  // namespace query
+using Query =
+    std::variant<query::Hold, query::Counters, query::Work, query::Update, query::Capture>;
 
 struct Ready {};
 
@@ -44,9 +116,45 @@ struct Failure {
   bool bad_input = false;
   std::string message;
 
+  /// Throws it as the error that it was. `origin` opens the message of an `EmulatorError`.
+  [[noreturn]] void raise(const std::string& origin = "") const;
+
   WEFT_FIELDS(bad_input, message)
 };
 
-using Reply = std::variant<Ready, NodeReport, Failure>;
+/// Describes the exception that is being handled.
+Failure current_failure();
+
+struct RunReport {
+  NodeReport node;
+  Lateness lateness;
+  /// Only in a standing fabric, whose daemons may see other files than the command does.
+  CaptureChunk capture;
+
+  WEFT_FIELDS(node, lateness, capture)
+};
+
+/// A node's counters since the fabric came up, over all runs and the time between them.
+struct NodeCounters {
+  /// The fabric time that they cover, by which rates are to be reckoned.
+  Time elapsed;
+  /// A lane's `link_drops` are frames from the peer. `queued`, `queue_max` and `slots_in_use` are
+  /// not sums.
+  LiveCounters counters;
+  Lateness lateness;
+
+  WEFT_FIELDS(elapsed, counters, lateness)
+};
+
+/// How far a node has come in a paced run.
+struct Work {
+  bool remains = false;
+  Bytes delivered;
+  Time last_arrival;
+
+  WEFT_FIELDS(remains, delivered, last_arrival)
+};
+
+using Reply = std::variant<Ready, RunReport, NodeCounters, Work, CaptureChunk, Failure>;
 
 }  // namespace weft::runtime

@@ -14,6 +14,13 @@ namespace weft::runtime {
 /// Builds a node from its plan. The node keeps the context.
 using NodeFactory = std::function<std::unique_ptr<Node>(NodeContext&)>;
 
+/// The DPDK driver of real ports.
+enum class PortKind { kAfPacket, kMemif };
+constexpr auto names_of(PortKind /*tag*/) {
+  return std::to_array<Named<PortKind>>(
+      {{"af_packet", PortKind::kAfPacket}, {"memif", PortKind::kMemif}});
+}
+
 struct CapturePlan {
   std::string path;
   /// By port.
@@ -22,9 +29,20 @@ struct CapturePlan {
   WEFT_FIELDS(path, port_names)
 };
 
+/// The next bytes of a pcapng stream.
+struct CaptureChunk {
+  Buffer bytes;
+  /// Frames left out so far, because the reader was too slow or the capture too large.
+  std::int64_t skipped_frames = 0;
+
+  WEFT_FIELDS(bytes, skipped_frames)
+};
+
 struct Progress {
   Time now;
   Bytes delivered;
+
+  WEFT_FIELDS(now, delivered)
 };
 
 struct RunOptions {
@@ -33,11 +51,36 @@ struct RunOptions {
   std::function<void(Progress)> on_progress;
 };
 
+/// How far the paced runtime fell behind its clock, in fabric time.
+struct Lateness {
+  /// The longest that an event waited to be run.
+  Time most;
+  /// Frames that came after their node had passed their arrival, and so took longer than their link
+  /// says. They alone change a result.
+  std::int64_t displaced_frames = 0;
+  Time most_displacement;
+  /// Frames that the machine lost or had no room for, which the model did not drop.
+  std::int64_t lost_frames = 0;
+
+  void merge(const Lateness& other) {
+    most = std::max(most, other.most);
+    displaced_frames += other.displaced_frames;
+    most_displacement = std::max(most_displacement, other.most_displacement);
+    lost_frames += other.lost_frames;
+  }
+
+  WEFT_FIELDS(most, displaced_frames, most_displacement, lost_frames)
+};
+
 struct Outcome {
   /// When the last frame arrived, flow control aside.
   Time end;
   /// By node.
   std::vector<NodeReport> nodes;
+  /// Of a paced run.
+  std::optional<Lateness> lateness;
+
+  WEFT_FIELDS(end, nodes, lateness)
 };
 
 }  // namespace weft::runtime

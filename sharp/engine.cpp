@@ -46,4 +46,9 @@ void Engine::report(NodeReport& report) const {
   report.discards += endpoint_.discards();
 }
 
+void Engine::report(LiveCounters& counters) const {
+  for (const TreeNode& tree : trees_) counters.trees.push_back(tree.counters());
+  counters.discards += endpoint_.discards();
+}
+
 }  // namespace weft::sharp

@@ -29,6 +29,7 @@ class Engine {
   [[nodiscard]] roce::Endpoint& endpoint() { return endpoint_; }
 
   void report(NodeReport& report) const;
+  void report(LiveCounters& counters) const;
 
  private:
   struct Operation {

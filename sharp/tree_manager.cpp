@@ -6,9 +6,9 @@
 
 namespace weft::sharp {
 
-using topologies::distances_to;
+using topologies::Reach;
 
-std::variant<Tree, Refusal> TreeManager::place(std::span<const NodeId> ranks) {
+std::variant<Tree, Refusal> TreeManager::place(std::span<const NodeId> ranks, Time time) {
   for (const NodeId rank : ranks) {
     const NodeId anchor = graph_.anchor(rank);
     if (graph_.is_host(anchor)) return Refusal{"the fabric has no switch"};
@@ -17,8 +17,8 @@ std::variant<Tree, Refusal> TreeManager::place(std::span<const NodeId> ranks) {
           fmt::format("{} has no free group (sharp.groups is {})", graph_.name(anchor), groups_)};
     }
   }
-  for (const NodeId root : roots_by_merit(ranks)) {
-    if (auto tree = grow(root, ranks)) {
+  for (const NodeId root : roots_by_merit(ranks, time)) {
+    if (auto tree = grow(root, ranks, time)) {
       for (const auto& [node, children] : tree->children) ++used_[number(node)];
       return std::move(*tree);
     }
@@ -28,32 +28,35 @@ std::variant<Tree, Refusal> TreeManager::place(std::span<const NodeId> ranks) {
       groups_)};
 }
 
-std::vector<NodeId> TreeManager::roots_by_merit(std::span<const NodeId> ranks) const {
+std::vector<NodeId> TreeManager::roots_by_merit(std::span<const NodeId> ranks, Time time) const {
   std::set<NodeId> anchors;
   for (const NodeId rank : ranks) anchors.insert(graph_.anchor(rank));
-  std::vector<int> depths(graph_.size());
+  std::vector<Reach> worst(graph_.size(), {0, kUnlimited});
   for (const NodeId anchor : anchors) {
-    std::ranges::transform(depths, distances_to(graph_, anchor, Time{}), depths.begin(),
-                           [](int a, int b) { return std::max(a, b); });
+    std::ranges::transform(
+        worst, reach_to(graph_, anchor, time), worst.begin(), [](Reach a, Reach b) {
+          return Reach{std::max(a.distance, b.distance), std::min(a.rate, b.rate)};
+        });
   }
   std::vector<NodeId> roots;
   for (std::size_t index = graph_.hosts(); index < graph_.size(); ++index) {
     const NodeId node = topologies::node_id(index);
-    if (depths[index] != topologies::kUnreachable && has_room(node)) roots.push_back(node);
+    if (worst[index].distance != topologies::kUnreachable && has_room(node)) roots.push_back(node);
   }
   std::ranges::sort(roots, {}, [&](NodeId node) {
-    return std::tuple{depths[number(node)], used_[number(node)], node};
+    const Reach& reach = worst[number(node)];
+    return std::tuple{reach.distance, -reach.rate.count(), used_[number(node)], node};
   });
   return roots;
 }
 
-std::optional<Tree> TreeManager::grow(NodeId root, std::span<const NodeId> ranks) const {
-  const auto distances = distances_to(graph_, root, Time{});
+std::optional<Tree> TreeManager::grow(NodeId root, std::span<const NodeId> ranks, Time time) const {
+  const auto to_root = reach_to(graph_, root, time);
   Tree tree{.root = root};
   for (const NodeId rank : ranks) {
     // Climb from the rank until the path meets the tree.
     for (NodeId node = rank; node != root;) {
-      const auto parent = node == rank ? graph_.anchor(rank) : parent_of(node, distances, tree);
+      const auto parent = node == rank ? graph_.anchor(rank) : parent_of(node, to_root, tree, time);
       if (!parent) return std::nullopt;
       std::vector<NodeId>& siblings = tree.children[*parent];
       siblings.push_back(node);
@@ -64,19 +67,22 @@ std::optional<Tree> TreeManager::grow(NodeId root, std::span<const NodeId> ranks
   return tree;
 }
 
-std::optional<NodeId> TreeManager::parent_of(NodeId node, std::span<const int> distances,
-                                             const Tree& tree) const {
-  const auto merit = [&](NodeId parent) {
-    return std::tuple{!tree.children.contains(parent), used_[number(parent)], parent};
+std::optional<NodeId> TreeManager::parent_of(NodeId node, std::span<const Reach> to_root,
+                                             const Tree& tree, Time time) const {
+  const auto merit = [&](const LinkPlan& link) {
+    const Rate rate = std::min(link.rate, to_root[number(link.peer)].rate);
+    return std::tuple{-rate.count(), !tree.children.contains(link.peer), used_[number(link.peer)],
+                      link.peer};
   };
-  std::optional<NodeId> best;
+  const LinkPlan* best = nullptr;
   for (const LinkPlan& link : graph_.links(node)) {
-    if (distances[number(link.peer)] < distances[number(node)] && has_room(link.peer) &&
-        topologies::state_at(link, Time{}).up && (!best || merit(link.peer) < merit(*best))) {
-      best = link.peer;
+    if (to_root[number(link.peer)].distance < to_root[number(node)].distance &&
+        has_room(link.peer) && topologies::state_at(link, time).up &&
+        (best == nullptr || merit(link) < merit(*best))) {
+      best = &link;
     }
   }
-  return best;
+  return best != nullptr ? std::optional{best->peer} : std::nullopt;
 }
 
 }  // namespace weft::sharp

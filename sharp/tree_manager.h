@@ -20,20 +20,22 @@ struct Refusal {
 
 class TreeManager {
  public:
-  /// Keeps `graph` by reference, and uses the links between switches that are up at time zero.
+  /// Keeps `graph` by reference.
   TreeManager(const topologies::Graph& graph, std::int64_t groups)
       : graph_(graph), groups_(groups), used_(graph.size()) {}
 
-  /// The shallowest tree of shortest paths over the ranks; among equals, that with the least used
-  /// root.
-  std::variant<Tree, Refusal> place(std::span<const NodeId> ranks);
+  /// The shallowest tree of shortest paths over the links between switches that are up at `time`;
+  /// among equals the fastest, and then that with the least used root.
+  std::variant<Tree, Refusal> place(std::span<const NodeId> ranks, Time time = {});
 
  private:
   [[nodiscard]] bool has_room(NodeId node) const { return used_[number(node)] < groups_; }
-  [[nodiscard]] std::vector<NodeId> roots_by_merit(std::span<const NodeId> ranks) const;
-  [[nodiscard]] std::optional<Tree> grow(NodeId root, std::span<const NodeId> ranks) const;
-  [[nodiscard]] std::optional<NodeId> parent_of(NodeId node, std::span<const int> distances,
-                                                const Tree& tree) const;
+  [[nodiscard]] std::vector<NodeId> roots_by_merit(std::span<const NodeId> ranks, Time time) const;
+  [[nodiscard]] std::optional<Tree> grow(NodeId root, std::span<const NodeId> ranks,
+                                         Time time) const;
+  [[nodiscard]] std::optional<NodeId> parent_of(NodeId node,
+                                                std::span<const topologies::Reach> to_root,
+                                                const Tree& tree, Time time) const;
 
   const topologies::Graph& graph_;
   std::int64_t groups_;

@@ -94,6 +94,13 @@ void TreeNode::finish_chunk(Time now) {
   }
 }
 
+TreeCounters TreeNode::counters() const {
+  return {.job = plan_.job,
+          .reduced_chunks = reduced_,
+          .operand_bytes = std::min(chunks_.offset(reduced_), plan_.size) * std::ssize(arrived_),
+          .slots_in_use = std::ranges::max(arrived_) - results_};
+}
+
 JobReport TreeNode::report() const {
   JobReport job{.job = plan_.job};
   for (const auto& child : plan_.children) endpoint_.report(child.qpn, job);

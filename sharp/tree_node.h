@@ -40,6 +40,7 @@ class TreeNode {
   /// Combines the oldest complete chunk and sends it on.
   void finish_chunk(Time now);
 
+  [[nodiscard]] TreeCounters counters() const;
   [[nodiscard]] JobReport report() const;
 
  private:

@@ -1,4 +1,4 @@
-add_library(weft_switchd shared_buffer.cpp switch.cpp switch_port.cpp)
+add_library(weft_switchd ip_services.cpp shared_buffer.cpp switch.cpp switch_port.cpp)
 target_link_libraries(weft_switchd PUBLIC weft_roce weft_sharp weft_topologies)
 
 include(daemon.cmake OPTIONAL)

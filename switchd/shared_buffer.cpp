@@ -16,37 +16,48 @@ Bytes headroom_for(const LinkPlan& link, Bytes largest_frame) {
 
 SharedBuffer::SharedBuffer(const SwitchSettings& settings, std::span<const LinkPlan> links,
                            Bytes largest_frame)
-    : shared_size_(settings.buffer),
-      alpha_(settings.pfc.alpha),
-      lossy_alpha_(settings.lossy_alpha),
-      xoff_(settings.pfc.xoff.value_or(settings.buffer)),
-      resume_offset_(settings.pfc.resume_offset),
-      largest_frame_(largest_frame),
-      ports_(links.size() + 1) {
-  if (settings.pfc.enabled) {
-    for (const auto priority : settings.pfc.priorities) {
-      lossless_.insert(static_cast<Priority>(priority));
-    }
-  }
+    : largest_frame_(largest_frame), ports_(links.size() + 1) {
   for (std::size_t port = 0; port < links.size(); ++port) {
-    ports_[port].headroom =
-        settings.pfc.headroom.value_or(headroom_for(links[port], largest_frame));
-    shared_size_ -= ports_[port].headroom * lossless_.size();
+    ports_[port].link_headroom = headroom_for(links[port], largest_frame);
   }
-  free_ = shared_size_;
+  configure(settings);
+}
+
+void SharedBuffer::configure(const SwitchSettings& settings) {
+  alpha_ = settings.pfc.alpha;
+  lossy_alpha_ = settings.lossy_alpha;
+  xoff_ = settings.pfc.xoff.value_or(settings.buffer);
+  resume_offset_ = settings.pfc.resume_offset;
+  lossless_ = {};
+  for (const auto priority : settings.pfc.priorities) {
+    if (settings.pfc.enabled) lossless_.insert(static_cast<Priority>(priority));
+  }
+  const Bytes used = shared_size_ - free_;
+  shared_size_ = settings.buffer;
+  for (Ingress& port : std::span{ports_}.first(ports_.size() - 1)) {
+    port.headroom = settings.pfc.headroom.value_or(port.link_headroom);
+    shared_size_ -= port.headroom * lossless_.size();
+  }
+  free_ = shared_size_ - used;
 }
 
 SharedBuffer::Verdict SharedBuffer::admit(PortId ingress, Priority priority, Bytes size,
                                           Bytes queued) {
   Ingress& port = ports_[number(ingress)];
   Account& account = port.accounts[number(priority)];
-  const bool lossless = lossless_.contains(priority);
-  if (ingress == internal_port() ||
-      (lossless ? is_below_xoff(account.shared, size)
-                : fits(queued, size, lossy_alpha_) || (queued == Bytes{} && size <= free_))) {
+  const bool internal = ingress == internal_port();
+  const bool lossless = !internal && lossless_.contains(priority);
+  bool shared = false;
+  if (internal) {
+    shared = has_room_for_engine(priority) && size <= free_;
+  } else if (lossless) {
+    shared = is_below_xoff(account.shared, size);
+  } else {
+    shared = fits(queued, size, lossy_alpha_) || (queued == Bytes{} && size <= free_);
+  }
+  if (shared) {
     account.shared += size;
     free_ -= size;
-    assert(free_ >= Bytes{});
     return Verdict::kAdmit;
   }
   if (!lossless) return Verdict::kDrop;
@@ -73,15 +84,17 @@ bool SharedBuffer::poll_resume(PortId ingress, Priority priority) {
   Ingress& port = ports_[number(ingress)];
   if (!port.paused.contains(priority)) return false;
   const Account& account = port.accounts[number(priority)];
-  if (account.in_headroom > Bytes{}) return false;
-  if (account.shared > Bytes{} && !is_below_xoff(account.shared, resume_offset_)) return false;
+  const bool full = account.in_headroom > Bytes{} ||
+                    (account.shared > Bytes{} && !is_below_xoff(account.shared, resume_offset_));
+  if (full && lossless_.contains(priority)) return false;
   port.paused.erase(priority);
   return true;
 }
 
 bool SharedBuffer::has_room_for_engine(Priority priority) const {
   const Bytes held = ports_.back().accounts[number(priority)].shared;
-  return held == Bytes{} ? largest_frame_ <= free_ : fits(held, largest_frame_, alpha_);
+  if (held == Bytes{}) return largest_frame_ <= free_;
+  return fits(held, largest_frame_, lossless_.contains(priority) ? alpha_ : lossy_alpha_);
 }
 
 }  // namespace weft::switchd

@@ -15,10 +15,13 @@ class SharedBuffer {
   SharedBuffer(const SwitchSettings& settings, std::span<const LinkPlan> links,
                Bytes largest_frame);
 
+  /// Frames that it holds stay, even where the new settings would not have admitted them.
+  void configure(const SwitchSettings& settings);
+
   /// What is left of the buffer after all headroom. Negative if the buffer is too small.
   [[nodiscard]] Bytes shared_size() const { return shared_size_; }
   [[nodiscard]] Bytes headroom(PortId port) const { return ports_[number(port)].headroom; }
-  /// The ingress of frames from the aggregation engine, which waits for room instead of pausing.
+  /// The ingress of the switch's own frames. The engine waits for room instead of being paused.
   [[nodiscard]] PortId internal_port() const { return static_cast<PortId>(ports_.size() - 1); }
 
   enum class Verdict { kAdmit, kAdmitAndPause, kDrop, kDropAndPause };
@@ -37,6 +40,7 @@ class SharedBuffer {
     Bytes in_headroom;
   };
   struct Ingress {
+    Bytes link_headroom;
     Bytes headroom;
     PrioritySet paused;
     std::array<Account, kPriorities> accounts;
@@ -54,8 +58,8 @@ class SharedBuffer {
   Bytes shared_size_;
   Bytes free_;
   PrioritySet lossless_;
-  double alpha_;
-  double lossy_alpha_;
+  double alpha_ = 0;
+  double lossy_alpha_ = 0;
   Bytes xoff_;
   Bytes resume_offset_;
   Bytes largest_frame_;

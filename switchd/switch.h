@@ -8,6 +8,6 @@
 namespace weft::switchd {
 
 /// Keeps both arguments by reference.
-std::unique_ptr<Node> make_switch(const SwitchPlan& plan, NodeContext& context);
+std::unique_ptr<LiveNode<SwitchUpdate>> make_switch(const SwitchPlan& plan, NodeContext& context);
 
 }  // namespace weft::switchd

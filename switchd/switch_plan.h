@@ -20,4 +20,13 @@ struct SwitchPlan {
   WEFT_FIELDS(node, settings, largest_frame, routes, engine)
 };
 
+/// A change to a switch that is running. Its `latency` must stay as it is.
+struct SwitchUpdate {
+  std::vector<LinkUpdate> links;
+  SwitchSettings settings;
+  std::optional<topologies::RouteTable> routes;
+
+  WEFT_FIELDS(links, settings, routes)
+};
+
 }  // namespace weft::switchd

@@ -77,6 +77,14 @@ void SwitchPort::set_alarm(NodeContext& context) {
   alarm_.ring_by(context, std::max(ready, ethernet_.link().idle_from()));
 }
 
+void SwitchPort::report(Time now, LiveCounters& counters) const {
+  for (LaneReport lane : ethernet_.lanes(now)) {
+    lane.queued = queued(lane.priority);
+    lane.queue_max = std::max(lane.queued, lanes_[number(lane.priority)].occupancy.peak());
+    counters.lanes.push_back(lane);
+  }
+}
+
 void SwitchPort::finish(Time now, Time end, NodeReport& report) {
   for (std::size_t index = 0; index < kPriorities; ++index) {
     Occupancy& occupancy = lanes_[index].occupancy;

@@ -18,6 +18,8 @@ class SwitchPort {
     return lanes_[number(priority)].occupancy.length();
   }
 
+  void configure(const EcnSettings& ecn) { marker_ = {ecn, ethernet_.link().rate()}; }
+
   void enqueue(Time now, FramePtr frame) {
     Lane& lane = lanes_[number(frame->priority)];
     waiting_.insert(frame->priority);
@@ -42,6 +44,7 @@ class SwitchPort {
   std::optional<Departure> serve(NodeContext& context, Random& random);
   void on_wake(Time now) { alarm_.on_ring(now); }
 
+  void report(Time now, LiveCounters& counters) const;
   void finish(Time now, Time end, NodeReport& report);
 
  private:

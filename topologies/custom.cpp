@@ -41,10 +41,10 @@ NodeId end_of_link(const Graph& graph, const std::string& name, const std::strin
 }
 
 void check_connected(const Graph& graph) {
-  const auto distances = distances_to(graph, NodeId{});
+  const auto reach = reach_to(graph, NodeId{});
   for (std::size_t node = 0; node < graph.size(); ++node) {
     const bool linked = !graph.links(node_id(node)).empty();
-    if (linked && distances[node] != kUnreachable) continue;
+    if (linked && reach[node].distance != kUnreachable) continue;
     const auto key = node < graph.hosts()
                          ? fmt::format("topology.hosts.{}", node)
                          : fmt::format("topology.switches.{}", node - graph.hosts());

@@ -64,25 +64,30 @@ void Graph::plan_change(NodeId node, PortId port, LinkChange change) {
   links_[number(link.peer)][number(link.peer_port)].changes.push_back(change);
 }
 
+void Graph::set_rate(NodeId node, PortId port, Rate rate) {
+  LinkPlan& link = links_[number(node)][number(port)];
+  link.rate = links_[number(link.peer)][number(link.peer_port)].rate = rate;
+}
+
 LinkChange state_at(const LinkPlan& link, Time time) {
   const auto later = std::ranges::upper_bound(link.changes, time, {}, &LinkChange::at);
   return later == link.changes.begin() ? LinkChange{} : *std::prev(later);
 }
 
-std::vector<int> distances_to(const Graph& graph, NodeId origin, std::optional<Time> time) {
-  std::vector<int> distances(graph.size(), kUnreachable);
-  distances[number(origin)] = 0;
+std::vector<Reach> reach_to(const Graph& graph, NodeId origin, std::optional<Time> time) {
+  std::vector<Reach> reach(graph.size());
+  reach[number(origin)] = {0, kUnlimited};
   std::vector queue{origin};
   for (std::size_t next = 0; next < queue.size(); ++next) {
-    const NodeId node = queue[next];
-    for (const LinkPlan& link : graph.links(node)) {
-      int& distance = distances[number(link.peer)];
-      if (distance != kUnreachable || (time && !state_at(link, *time).up)) continue;
-      distance = distances[number(node)] + 1;
-      if (!graph.is_host(link.peer)) queue.push_back(link.peer);
+    const Reach here = reach[number(queue[next])];
+    for (const LinkPlan& link : graph.links(queue[next])) {
+      Reach& there = reach[number(link.peer)];
+      if (there.distance <= here.distance || (time && !state_at(link, *time).up)) continue;
+      if (there.distance == kUnreachable && !graph.is_host(link.peer)) queue.push_back(link.peer);
+      there = {here.distance + 1, std::max(there.rate, std::min(here.rate, link.rate))};
     }
   }
-  return distances;
+  return reach;
 }
 
 }  // namespace weft::topologies

@@ -71,6 +71,7 @@ class Graph {
 
   /// Appends a change to both ends of the link at a port. Changes come in order of time.
   void plan_change(NodeId node, PortId port, LinkChange change);
+  void set_rate(NodeId node, PortId port, Rate rate);
 
  private:
   std::size_t hosts_ = 0;
@@ -86,7 +87,14 @@ LinkChange state_at(const LinkPlan& link, Time time);
 
 inline constexpr int kUnreachable = std::numeric_limits<int>::max();
 
-/// By node, the links on a shortest path to `origin`. With a time, over the links that are up then.
-std::vector<int> distances_to(const Graph& graph, NodeId origin, std::optional<Time> time = {});
+struct Reach {
+  /// Links on a shortest path.
+  int distance = kUnreachable;
+  /// The slowest link on the fastest of the shortest paths.
+  Rate rate;
+};
+
+/// By node, the way to `origin`. With a time, over the links that are up then.
+std::vector<Reach> reach_to(const Graph& graph, NodeId origin, std::optional<Time> time = {});
 
 }  // namespace weft::topologies

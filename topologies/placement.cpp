@@ -11,10 +11,10 @@ std::vector<std::size_t> ring_order(const Graph& graph, std::span<const NodeId> 
   std::vector<std::size_t> order;
   for (auto group = by_anchor.find(graph.anchor(hosts.front())); group != by_anchor.end();) {
     order.insert(order.end(), group->second.begin(), group->second.end());
-    const auto distances = distances_to(graph, group->first);
+    const auto reach = reach_to(graph, group->first);
     by_anchor.erase(group);
     group = std::ranges::min_element(
-        by_anchor, {}, [&](const auto& other) { return distances[number(other.first)]; });
+        by_anchor, {}, [&](const auto& other) { return reach[number(other.first)].distance; });
   }
   return order;
 }

@@ -18,13 +18,13 @@ class RouteBuilder {
 
   /// From `destination` on, every switch forwards towards `target`.
   void add_towards(NodeId destination, NodeId target) {
-    const auto distances = distances_to(graph_, target, time_);
+    const auto reach = reach_to(graph_, target, time_);
     std::vector<PortId> ports;
     for (std::size_t node = graph_.hosts(); node < graph_.size(); ++node) {
       ports.clear();
       const auto& links = graph_.links(node_id(node));
       for (std::size_t port = 0; port < links.size(); ++port) {
-        if (distances[number(links[port].peer)] < distances[node] &&
+        if (reach[number(links[port].peer)].distance < reach[node].distance &&
             state_at(links[port], time_).up) {
           ports.push_back(static_cast<PortId>(port));
         }

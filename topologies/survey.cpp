@@ -61,8 +61,10 @@ int diameter(const Graph& graph) {
     const auto anchor = number(graph.anchor(node_id(host)));
     if (seen[anchor]) continue;
     seen[anchor] = true;
-    const auto distances = distances_to(graph, node_id(host));
-    farthest = std::max(farthest, std::ranges::max(std::span{distances}.first(graph.hosts())));
+    const auto reach = reach_to(graph, node_id(host));
+    for (const Reach& other : std::span{reach}.first(graph.hosts())) {
+      farthest = std::max(farthest, other.distance);
+    }
   }
   return farthest;
 }

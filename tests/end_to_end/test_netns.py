@@ -244,7 +244,7 @@ def test_captures_are_the_same_bytes(weft, write, tmp_path, node):
 STRANGER = """
 import random, socket
 port = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
-port.bind(("eth0", 0))
+port.bind(("weft-port0", 0))
 random.seed(1)
 for _ in range(2000):
     port.send(random.randbytes(random.randrange(60, 9000)))
@@ -296,7 +296,7 @@ def test_a_dead_daemon_is_named_and_leaves_nothing(endless, index):
 
 def test_a_frame_lost_in_the_kernel_is_not_network_loss(endless):
     process, daemons = endless
-    inside(daemons["h1"], "ip", "link", "set", "eth0", "mtu", 1500)
+    inside(daemons["h1"], "ip", "link", "set", "weft-port0", "mtu", 1500)
     output, errors = process.communicate(timeout=PATIENCE_S)
     assert (process.returncode, output) == (3, "")
     assert "h1: the kernel lost frame" in errors

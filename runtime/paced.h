@@ -1,0 +1,72 @@
+/// The paced runtime, as one node sees it: real ports, and events that run when the wall clock
+/// reaches them.
+#pragma once
+
+#include "runtime/driver.h"
+#include "runtime/gate.h"
+#include "runtime/interfaces.h"
+#include "runtime/outbox.h"
+#include "runtime/paced_clock.h"
+
+namespace weft::runtime {
+
+/// What a daemon lends to each node that it runs.
+struct Surroundings {
+  std::span<const std::unique_ptr<Port>> ports;
+  Board* board = nullptr;
+  /// Eventfds that end a sleep: one for each port's peer, and last the node's own.
+  std::span<const Descriptor> bells;
+  /// Null but on a host.
+  const Tap* tap = nullptr;
+  Gate* gate = nullptr;
+};
+
+void ring(const Descriptor& bell);
+
+/// A frame leaves as its serialisation starts, and runs at the peer at the arrival in its trailer.
+/// So being late changes nothing, unless the peer has already run a later event.
+class PacedDriver final : public NodeDriver {
+ public:
+  PacedDriver(const NodePlan& plan, const NodeFactory& factory, const Surroundings& surroundings);
+
+  /// Runs until `held` is set and the node's bell rung. It may be called again, on a board that
+  /// has been reset and a clock that goes on from where this one stopped.
+  void run(const PacedClock& clock, const std::atomic<bool>& held);
+
+  /// Drops what waits to be sent and what is owed, before the board is reset.
+  void forget_ports();
+
+  [[nodiscard]] const Lateness& lateness() const { return lateness_; }
+
+  bool pass_to_stack(const Frame& frame) override;
+
+ private:
+  struct Link {
+    NodeId peer;
+    Port& port;
+    const Descriptor& bell;
+    LinkCounts& inbound;
+    Outbox outbox;
+    /// When frames that were counted as sent were first missed, by `PacedClock::wall_ns`.
+    std::optional<std::int64_t> missed_since;
+    /// Frames that have come and that the peer has yet to count.
+    std::uint32_t early = 0;
+    Time last_arrival;
+  };
+
+  void carry(PortId port, FramePtr frame, Time arrival) override;
+  void receive(PortId id, Link& link);
+  void accept(PortId id, std::span<const std::byte> bytes);
+  void run_events(Time now);
+  void transmit(Link& link);
+  void wake_peer(const Link& link) const;
+  [[nodiscard]] bool listens_to_stack() const;
+  void sleep(const PacedClock& clock);
+
+  NodeId id_;
+  Surroundings surroundings_;
+  std::deque<Link> links_;
+  Lateness lateness_;
+};
+
+}  // namespace weft::runtime

@@ -1,0 +1,23 @@
+/// Starts this program afresh, with the same arguments and none of its descriptors.
+#pragma once
+
+#include <algorithm>
+#include <fstream>
+#include <vector>
+
+#include "runtime/descriptor.h"
+
+namespace weft::runtime {
+
+[[noreturn]] inline void restart_process() {
+  std::ifstream command_line{"/proc/self/cmdline"};
+  std::vector<std::string> words;
+  for (std::string word; std::getline(command_line, word, '\0');) words.push_back(word);
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  execv("/proc/self/exe", arguments.data());
+  _exit(3);
+}
+
+}  // namespace weft::runtime

@@ -1,0 +1,145 @@
+#include "runtime/standing_daemon.h"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+
+#include <boost/hana/functional/overload.hpp>
+
+#include "runtime/channels.h"
+#include "runtime/dpdk.h"
+#include "runtime/local_socket.h"
+#include "runtime/restart.h"
+#include "runtime/standing_node.h"
+
+namespace weft::runtime {
+namespace {
+
+/// The one channel of each `Channels` here.
+constexpr std::size_t kSupervisor = 0;
+
+Descriptor wait_for_supervisor(const std::filesystem::path& folder) {
+  for (;;) {
+    if (auto socket = connect_to(folder / kJoinSocket)) return std::move(*socket);
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+  }
+}
+
+/// Answers each message with what `handler` returns for it.
+template <class Message>
+[[noreturn]] void answer_all(Channels& channel, const auto& handler) {
+  for (;;) {
+    Reply reply;
+    try {
+      Message message;
+      decode(channel.receive(kSupervisor), message);
+      reply = std::visit(handler, message);
+    } catch (const ChannelClosed&) {
+      restart_process();
+    } catch (const std::exception&) {
+      reply = current_failure();
+    }
+    try {
+      channel.send(kSupervisor, encode(reply));
+    } catch (const ChannelClosed&) {
+      restart_process();
+    }
+  }
+}
+
+[[noreturn]] void serve_queries(Channels& channel, StandingNode& node, const DaemonKind& kind) {
+  answer_all<Query>(channel, boost::hana::overload(
+                                 [&](const query::Hold& hold) -> Reply {
+                                   node.hold(hold.end);
+                                   return Ready{};
+                                 },
+                                 [&](const query::Counters&) -> Reply { return node.counters(); },
+                                 [&](const query::Work&) -> Reply { return node.work(); },
+                                 [&](const query::Update& update) -> Reply {
+                                   node.update(kind.read_update(channel.receive(kSupervisor)),
+                                               update.of_run);
+                                   return Ready{};
+                                 },
+                                 [&](const query::Capture& capture) -> Reply {
+                                   if (!capture.ends) return node.read_capture(capture.id);
+                                   node.end_capture(capture.id);
+                                   return Ready{};
+                                 }));
+}
+
+[[noreturn]] void serve_orders(Channels& channel, StandingNode& node, const DaemonKind& kind) {
+  answer_all<Order>(channel, boost::hana::overload(
+                                 [&](const order::Idle& idle) -> Reply {
+                                   try {
+                                     node.idle(idle.clock);
+                                   } catch (const std::exception& error) {
+                                     // Nobody listens while the fabric idles, but the supervisor
+                                     // notices a death.
+                                     spdlog::error("{}", error.what());
+                                     _exit(3);
+                                   }
+                                   return Ready{};
+                                 },
+                                 [&](const order::Drain&) -> Reply {
+                                   node.drain();
+                                   return Ready{};
+                                 },
+                                 [&](const order::Load& load) -> Reply {
+                                   node.load(kind.read_assignment(channel.receive(kSupervisor)),
+                                             load.paced);
+                                   return Ready{};
+                                 },
+                                 [&](const order::Go& go) -> Reply { return node.go(go.clock); }));
+}
+
+[[noreturn]] void set_up_and_serve(Channels& orders, Channels& queries,
+                                   std::vector<Descriptor> given, const std::string& name,
+                                   const DaemonKind& kind) {
+  DaemonSetup setup;
+  decode(orders.receive(kSupervisor), setup);
+  Assignment idle = kind.read_assignment(orders.receive(kSupervisor));
+  if (given.size() != setup.ports.size() + 2 || idle.plan->links.size() != setup.ports.size()) {
+    reject_message("the ports, the plan and the descriptors do not agree");
+  }
+  Board board{std::move(given.front())};
+  const Dpdk dpdk{setup};
+  std::optional<Tap> tap;
+  if (setup.stack_mtu) tap.emplace(idle.plan->id, *setup.stack_mtu);
+  std::vector<std::string> port_names;
+  port_names.reserve(setup.ports.size());
+  for (const PortSetup& port : setup.ports) port_names.push_back(name + ":" + port.peer);
+
+  StandingNode node{std::move(idle),
+                    {dpdk.ports(), &board, std::span{given}.subspan(1), tap ? &*tap : nullptr},
+                    std::move(port_names)};
+  orders.send(kSupervisor, encode(Reply{Ready{}}));
+  std::thread{[&] { serve_queries(queries, node, kind); }}.detach();
+  serve_orders(orders, node, kind);
+}
+
+}  // namespace
+
+void serve_standing(const std::filesystem::path& folder, const std::string& name,
+                    const DaemonKind& kind) {
+  remove_veths();
+  Descriptor socket = wait_for_supervisor(folder);
+  const int stream = socket.get();
+  Channels orders;
+  Channels queries;
+  orders.add(std::move(socket));
+  try {
+    {
+      const Descriptor space{
+          check_call(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), "open its namespace")};
+      send_descriptors(stream, std::array{space.get(), queries.add_pair().get()});
+    }
+    orders.send(kSupervisor, encode(name));
+    set_up_and_serve(orders, queries, receive_descriptors(stream), name, kind);
+  } catch (const ChannelClosed&) {
+    restart_process();
+  } catch (const std::exception&) {
+    orders.send(kSupervisor, encode(Reply{current_failure()}));
+    throw;
+  }
+}
+
+}  // namespace weft::runtime

@@ -1,0 +1,164 @@
+#include "runtime/standing_node.h"
+
+#include "runtime/live_counters.h"
+#include "runtime/lockstep.h"
+
+namespace weft::runtime {
+namespace {
+
+constexpr Bytes kLiveCaptureBacklog = mebibytes(32);
+constexpr Bytes kLargestRunCapture = gibibytes(2);
+
+Surroundings with_gate(Surroundings surroundings, Gate& gate) {
+  surroundings.gate = &gate;
+  return surroundings;
+}
+
+}  // namespace
+
+StandingNode::StandingNode(Assignment idle, const Surroundings& surroundings,
+                           std::vector<std::string> port_names)
+    : surroundings_(with_gate(surroundings, gate_)),
+      port_names_(std::move(port_names)),
+      idle_plan_(std::move(idle)),
+      idle_(*idle_plan_.plan, idle_plan_.factory, surroundings_) {}
+
+void StandingNode::idle(const PacedClock& clock) {
+  {
+    const auto turn = gate_.turn();
+    idle_clock_ = clock;
+    connect_captures();
+  }
+  idle_.run(clock, held_);
+  const auto turn = gate_.turn();
+  idle_time_ = clock.now();
+  idle_clock_.reset();
+}
+
+void StandingNode::drain() {
+  const auto turn = gate_.turn();
+  retire_run();
+  held_ = false;
+  idle_.forget_ports();
+  for (const auto& port : surroundings_.ports) {
+    for (bool more = true; std::exchange(more, false);) {
+      port->receive_burst([&](std::span<const std::byte> /*bytes*/) { more = true; });
+    }
+  }
+  while (surroundings_.tap != nullptr && surroundings_.tap->read()) {
+  }
+}
+
+void StandingNode::load(Assignment run, bool paced) {
+  const auto turn = gate_.turn();
+  const Assignment& plan = run_plan_.emplace(std::move(run));
+  if (paced) {
+    auto driver = std::make_unique<PacedDriver>(*plan.plan, plan.factory, surroundings_);
+    paced_run_ = driver.get();
+    run_ = std::move(driver);
+  } else {
+    run_ = std::make_unique<LockstepDriver>(
+        LockstepNode{plan.plan.get(), plan.factory, nullptr, surroundings_.ports},
+        *surroundings_.board);
+  }
+  if (plan.capture) run_capture_.emplace(port_names_, kLargestRunCapture);
+  connect_captures();
+}
+
+RunReport StandingNode::go(const std::optional<PacedClock>& clock) {
+  if (!run_ || clock.has_value() != (paced_run_ != nullptr))
+    reject_message("no such run is loaded");
+  Outlook fabric;
+  if (clock) {
+    {
+      const auto turn = gate_.turn();
+      run_clock_ = clock;
+    }
+    paced_run_->run(*clock, held_);
+    fabric = {.horizon = end_, .last_arrival = end_};
+  } else {
+    fabric = static_cast<LockstepDriver&>(*run_).run(gate_);
+  }
+  const auto turn = gate_.turn();
+  RunReport report{.node = run_->finish(fabric)};
+  if (clock) report.lateness = paced_run_->lateness();
+  if (run_capture_) report.capture = run_capture_->take();
+  return report;
+}
+
+Time StandingNode::run_time() const {
+  if (paced_run_ != nullptr) return run_clock_ ? std::max(Time{}, run_clock_->now()) : Time{};
+  return run_ ? surroundings_.board->progress().now : Time{};
+}
+
+void StandingNode::retire_run() {
+  if (run_) {
+    add(retired_.counters, run_->node().counters(run_time()));
+    for (LaneReport& lane : retired_.counters.lanes) lane.queued = Bytes{};
+    for (TreeCounters& tree : retired_.counters.trees) tree.slots_in_use = 0;
+    retired_.elapsed += run_time();
+    if (paced_run_ != nullptr) retired_.lateness.merge(paced_run_->lateness());
+  }
+  paced_run_ = nullptr;
+  run_.reset();
+  run_clock_.reset();
+  run_capture_.reset();
+  run_plan_.reset();
+}
+
+/// A live capture's time goes on across runs, each of which starts at zero.
+void StandingNode::connect_captures() {
+  std::vector<Capture*> captures;
+  for (auto& [id, capture] : captures_) {
+    capture.set_epoch(retired_.elapsed + (run_ ? idle_time() : Time{}));
+    captures.push_back(&capture);
+  }
+  idle_.set_captures(captures);
+  if (run_capture_) captures.push_back(&*run_capture_);
+  if (run_) run_->set_captures(captures);
+}
+
+void StandingNode::hold(Time end) {
+  end_ = end;
+  held_ = true;
+  ring(surroundings_.bells.back());
+}
+
+NodeCounters StandingNode::counters() {
+  const auto visit = gate_.visit();
+  NodeCounters total = retired_;
+  total.elapsed += idle_time() + run_time();
+  add(total.counters, idle_.node().counters(idle_time()));
+  total.lateness.merge(idle_.lateness());
+  if (run_) add(total.counters, run_->node().counters(run_time()));
+  if (paced_run_ != nullptr) total.lateness.merge(paced_run_->lateness());
+  return total;
+}
+
+Work StandingNode::work() {
+  const auto visit = gate_.visit();
+  if (!run_) return {};
+  return {run_->node().has_work(), run_->delivered(), run_->outlook().last_arrival};
+}
+
+void StandingNode::update(NodeDriver::Update update, bool of_run) {
+  const auto visit = gate_.visit();
+  NodeDriver* driver = of_run ? run_.get() : &idle_;
+  if (driver != nullptr) driver->post(std::move(update));
+  ring(surroundings_.bells.back());
+}
+
+CaptureChunk StandingNode::read_capture(std::int64_t id) {
+  const auto visit = gate_.visit();
+  const auto [capture, is_new] = captures_.try_emplace(id, port_names_, kLiveCaptureBacklog);
+  if (is_new) connect_captures();
+  return capture->second.take();
+}
+
+void StandingNode::end_capture(std::int64_t id) {
+  const auto visit = gate_.visit();
+  captures_.erase(id);
+  connect_captures();
+}
+
+}  // namespace weft::runtime

@@ -1,0 +1,63 @@
+/// One node of a standing fabric. It idles on the paced clock, and stands aside for each run.
+#pragma once
+
+#include <map>
+
+#include "runtime/daemon.h"
+#include "runtime/paced.h"
+#include "runtime/protocol.h"
+
+namespace weft::runtime {
+
+class StandingNode {
+ public:
+  /// Keeps what `surroundings` points to, but for the gate, which is its own.
+  StandingNode(Assignment idle, const Surroundings& surroundings,
+               std::vector<std::string> port_names);
+
+  /// The node's thread calls these, as `protocol.h` orders them.
+  void idle(const PacedClock& clock);
+  void drain();
+  void load(Assignment run, bool paced);
+  RunReport go(const std::optional<PacedClock>& clock);
+
+  /// The thread that serves queries calls these, at any time.
+  void hold(Time end);
+  NodeCounters counters();
+  Work work();
+  void update(NodeDriver::Update update, bool of_run);
+  CaptureChunk read_capture(std::int64_t id);
+  void end_capture(std::int64_t id);
+
+ private:
+  /// These need the gate.
+  [[nodiscard]] Time idle_time() const { return idle_clock_ ? idle_clock_->now() : idle_time_; }
+  [[nodiscard]] Time run_time() const;
+  void connect_captures();
+  void retire_run();
+
+  Gate gate_;
+  Surroundings surroundings_;
+  std::vector<std::string> port_names_;
+  std::atomic<bool> held_;
+  Time end_;
+
+  Assignment idle_plan_;
+  PacedDriver idle_;
+  /// The idle clock stands still during a run.
+  std::optional<PacedClock> idle_clock_;
+  Time idle_time_;
+
+  std::optional<Assignment> run_plan_;
+  std::unique_ptr<NodeDriver> run_;
+  /// `run_`, if it is paced.
+  PacedDriver* paced_run_ = nullptr;
+  std::optional<PacedClock> run_clock_;
+  std::optional<Capture> run_capture_;
+
+  /// Of the runs that have ended.
+  NodeCounters retired_;
+  std::map<std::int64_t, Capture> captures_;
+};
+
+}  // namespace weft::runtime
