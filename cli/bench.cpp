@@ -5,8 +5,6 @@
 #include "cli/result_folder.h"
 #include "cli/summary.h"
 #include "core/quantity.h"
-#include "experiment/experiment_file.h"
-#include "experiment/planner.h"
 
 namespace weft::cli {
 namespace {
@@ -87,20 +85,18 @@ Json speedups_of(std::span<const CollectiveResult> all, std::size_t algorithms) 
 ExitStatus bench(const BenchArguments& arguments) {
   const Sweep sweep{arguments};
   const bool json = arguments.run.file.json;
-  const auto file =
-      experiment::ExperimentFile::open(arguments.run.file.source, arguments.run.file.assignments);
-  experiment::Experiment experiment = file.experiment();
+  Runner runner{arguments.run};
+  experiment::Experiment experiment = runner.file().experiment();
   if (!experiment.workload.empty())
     fmt::print(stderr, "The sweep takes the place of the file's workload.\n");
   if (!arguments.check) experiment.payload = PayloadMode::kNone;
   const auto plan_for = [&](experiment::Algorithm algorithm, Bytes size) {
     experiment.workload = {experiment::AllReduce{algorithm, size, sweep.reduction}};
-    return file.located([&] { return make_plan(experiment); });
+    return runner.plan(experiment);
   };
 
   // The largest run shows bad settings and a lack of memory before any time is spent.
   const experiment::Plan largest = plan_for(sweep.algorithms.back(), sweep.sizes.back());
-  Runner runner{arguments.run.runtime};
   runner.prepare(largest);
   if (arguments.run.out) clear_result_folder(*arguments.run.out);
   if (!json) print_heading(experiment, arguments, sweep, largest.fabric.hosts.size());
@@ -113,6 +109,8 @@ ExitStatus bench(const BenchArguments& arguments) {
       all.collectives.push_back(one.collectives.front());
       all.findings.insert(all.findings.end(), one.findings.begin(), one.findings.end());
       all.simulated += one.simulated;
+      if (one.lateness)
+        (all.lateness ? *all.lateness : all.lateness.emplace()).merge(*one.lateness);
       all.succeeded = all.succeeded && one.succeeded;
     }
     if (!json) print_row(std::span{all.collectives}.last(sweep.algorithms.size()));
@@ -120,6 +118,7 @@ ExitStatus bench(const BenchArguments& arguments) {
 
   Json document = heading(experiment.seed, runner);
   document["simulated_ns"] = in_nanoseconds(all.simulated);
+  if (all.lateness) document["max_late_ns"] = in_nanoseconds(all.lateness->most);
   document["settings"] = settings_behind_speedup(experiment);
   document["collectives"] = rows_of(all.collectives);
   document["speedups"] = speedups_of(all.collectives, sweep.algorithms.size());

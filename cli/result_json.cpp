@@ -101,6 +101,10 @@ Json rows_of(std::span<const experiment::Finding> findings) {
 
 void add_result(Json& document, const experiment::Result& result) {
   document["simulated_ns"] = in_nanoseconds(result.simulated);
+  if (result.lateness) {
+    document["max_late_ns"] = in_nanoseconds(result.lateness->most);
+    document["displaced_frames"] = result.lateness->displaced_frames;
+  }
   Json flows = Json::array();
   for (const auto& flow : result.flows) flows.push_back(row_of(flow));
   document["flows"] = std::move(flows);

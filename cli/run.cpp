@@ -5,8 +5,6 @@
 #include "cli/result_folder.h"
 #include "cli/summary.h"
 #include "core/quantity.h"
-#include "experiment/experiment_file.h"
-#include "experiment/planner.h"
 #include "experiment/spelling.h"
 
 namespace weft::cli {
@@ -35,9 +33,9 @@ runtime::RunOptions plan_captures(const experiment::FabricPlan& fabric,
 }  // namespace
 
 ExitStatus run(const RunArguments& arguments, const std::vector<std::string>& captured_nodes) {
-  const auto file =
-      experiment::ExperimentFile::open(arguments.file.source, arguments.file.assignments);
-  const experiment::Plan plan = file.located([&] { return make_plan(file.experiment()); });
+  Runner runner{arguments};
+  const experiment::ExperimentFile& file = runner.file();
+  const experiment::Plan plan = runner.plan(file.experiment());
   const auto options = plan_captures(plan.fabric, captured_nodes, arguments.out.value_or("."));
   if (plan.jobs.empty()) {
     fmt::print(stderr,
@@ -46,7 +44,6 @@ ExitStatus run(const RunArguments& arguments, const std::vector<std::string>& ca
                arguments.file.source);
   }
 
-  Runner runner{arguments.runtime};
   runner.prepare(plan);
   if (arguments.out) {
     std::vector<std::string> captures;
@@ -65,6 +62,8 @@ ExitStatus run(const RunArguments& arguments, const std::vector<std::string>& ca
     print_summary(result);
     fmt::print("{} us of fabric time took {:.2f} s on {}\n", in_microseconds(result.simulated),
                runner.wall_time().count(), runner.runtime());
+    if (result.lateness)
+      fmt::print("It ran up to {} us late\n", in_microseconds(result.lateness->most));
     print_findings(result.findings);
   }
   if (arguments.out) write_result_folder(*arguments.out, document, file.experiment());

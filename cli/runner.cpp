@@ -1,8 +1,11 @@
 #include "cli/runner.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
+
+#include "containers/fabrics.h"
+#include "experiment/planner.h"
 #include "experiment/simulated_fabric.h"
 
 namespace weft::cli {
@@ -10,12 +13,15 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// The payload that hosts will have received when the workload is done.
-double bytes_due(const experiment::Plan& plan) {
+/// What a workload amounts to: the payload that hosts will have received, or, if flows have a
+/// duration, the time at which the last stops.
+runtime::Progress work_due(const experiment::Plan& plan) {
   double total = 0;
+  Time stop;
   for (const experiment::Job& job : plan.jobs) {
     if (const auto* flow = std::get_if<experiment::FlowJob>(&job)) {
       total += static_cast<double>(flow->size.count());
+      if (flow->duration) stop = std::max(stop, flow->start + *flow->duration);
       continue;
     }
     const auto& collective = std::get<experiment::CollectiveJob>(job);
@@ -23,14 +29,14 @@ double bytes_due(const experiment::Plan& plan) {
     const bool ring = collective.algorithm == experiment::Algorithm::kRing;
     total += static_cast<double>(collective.size.count()) * (ring ? 2 * (ranks - 1) : ranks);
   }
-  return total;
+  return {stop, Bytes{static_cast<std::int64_t>(std::clamp(total, 1.0, 9e18))}};
 }
 
 /// Silent for a short run. Then a terminal gets one line that changes, and a log a line now and
 /// then.
 class ProgressLine {
  public:
-  ProgressLine(std::string label, double bytes) : label_(std::move(label)), bytes_(bytes) {}
+  ProgressLine(std::string label, runtime::Progress due) : label_(std::move(label)), work_(due) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() {
@@ -39,12 +45,14 @@ class ProgressLine {
 
   void show(runtime::Progress progress) {
     if (Clock::now() < due_) return;
-    const double percent =
-        100 * static_cast<double>(progress.delivered.count()) / std::max(bytes_, 1.0);
+    const auto share = [](auto part, auto whole) {
+      return std::min(1.0, static_cast<double>(part.count()) / static_cast<double>(whole.count()));
+    };
+    const double percent = 100 * (work_.now > Time{} ? share(progress.now, work_.now)
+                                                     : share(progress.delivered, work_.delivered));
     drawn_ = isatty(STDERR_FILENO) != 0;
-    fmt::print(stderr, "{}{}: {:.0f}% delivered at {:.3f} ms of fabric time{}",
-               drawn_ ? kEraseLine : "", label_, percent, in_nanoseconds(progress.now) / 1e6,
-               drawn_ ? "" : "\n");
+    fmt::print(stderr, "{}{}: {:.0f}% done at {:.3f} ms of fabric time{}", drawn_ ? kEraseLine : "",
+               label_, percent, in_nanoseconds(progress.now) / 1e6, drawn_ ? "" : "\n");
     if (!drawn_) due_ = Clock::now() + std::chrono::seconds{5};
   }
 
@@ -52,27 +60,56 @@ class ProgressLine {
   static constexpr const char* kEraseLine = "\r\x1b[K";
 
   std::string label_;
-  double bytes_;
+  runtime::Progress work_;
   Clock::time_point due_ = Clock::now() + std::chrono::seconds{2};
   bool drawn_ = false;
 };
 
 }  // namespace
 
+Runner::Runner(const RunArguments& arguments) : arguments_(arguments) {
+  if (runtime() == "standing") {
+    standing_.emplace(containers::connect_to_fabric(arguments.name), arguments.slowdown);
+  }
+  file_.emplace(
+      experiment::ExperimentFile::open(arguments.file.source, arguments.file.assignments,
+                                       standing_ ? standing_->document() : experiment::Document{}));
+  if (standing_) file_->located([&] { standing_->check_topology(file_->experiment()); });
+}
+
+experiment::Plan Runner::plan(const experiment::Experiment& experiment) {
+  const experiment::LiveState* live = standing_ ? &standing_->refresh() : nullptr;
+  return file_->located([&] { return make_plan(experiment, live); });
+}
+
 void Runner::prepare(const experiment::Plan& plan) {
-  if (runtime_ == "netns" && !fabric_) fabric_.emplace(plan.fabric);
+  if (runtime() == "netns" && !namespaces_) namespaces_.emplace(plan.fabric);
+  if (runtime() == "docker" && !containers_) {
+    // The run brings its faults along, so the fabric must not start with them too.
+    experiment::Experiment fabric = file_->experiment();
+    fabric.workload.clear();
+    fabric.faults.clear();
+    containers_.emplace(resolved_yaml(fabric));
+    standing_.emplace(containers::docker::connect(containers_->name()), std::nullopt);
+  }
 }
 
 experiment::Result Runner::run(const experiment::Plan& plan, const std::string& label,
                                runtime::RunOptions options) {
   prepare(plan);
-  ProgressLine line{label, bytes_due(plan)};
+  ProgressLine line{label, work_due(plan)};
   options.on_progress = [&](runtime::Progress progress) { line.show(progress); };
   const auto start = Clock::now();
-  const runtime::Outcome outcome =
-      fabric_ ? fabric_->run(plan.fabric, options) : simulate(plan.fabric, options);
+  runtime::Outcome outcome;
+  if (standing_) {
+    outcome = standing_->run(plan.fabric, file_->text(), options);
+  } else {
+    outcome = namespaces_ ? namespaces_->run(plan.fabric, options) : simulate(plan.fabric, options);
+  }
   wall_time_ += Clock::now() - start;
-  return collect(plan, outcome);
+  experiment::Result result = collect(plan, outcome);
+  if (standing_) standing_->add_findings(result);
+  return result;
 }
 
 }  // namespace weft::cli

@@ -1,30 +1,41 @@
-/// Runs plans on the runtime that `--on` names, and shows their progress.
+/// Opens a command's experiment, runs its plans on the runtime that `--on` names, and shows their
+/// progress.
 #pragma once
 
 #include <chrono>
 
+#include "cli/commands.h"
+#include "cli/standing_runs.h"
+#include "containers/docker.h"
 #include "containers/netns_fabric.h"
-#include "experiment/result.h"
+#include "experiment/experiment_file.h"
 
 namespace weft::cli {
 
 class Runner {
  public:
-  explicit Runner(std::string runtime) : runtime_(std::move(runtime)) {}
+  /// Keeps `arguments` by reference.
+  explicit Runner(const RunArguments& arguments);
 
-  /// Makes the fabric, if the runtime has one to make. Later plans must have the same wiring.
+  [[nodiscard]] const experiment::ExperimentFile& file() const { return *file_; }
+  /// `experiment` is the file's, perhaps with another workload.
+  experiment::Plan plan(const experiment::Experiment& experiment);
+  /// Makes the fabric, if the runtime has one to make.
   void prepare(const experiment::Plan& plan);
-  /// `label` opens each line of progress.
+  /// Runs the latest plan. `label` opens each line of progress.
   experiment::Result run(const experiment::Plan& plan, const std::string& label,
                          runtime::RunOptions options = {});
 
-  [[nodiscard]] const std::string& runtime() const { return runtime_; }
+  [[nodiscard]] const std::string& runtime() const { return arguments_.runtime; }
   /// Of all runs so far. Planning, making the fabric and checking the data are left out.
   [[nodiscard]] std::chrono::duration<double> wall_time() const { return wall_time_; }
 
  private:
-  std::string runtime_;
-  std::optional<containers::NetnsFabric> fabric_;
+  const RunArguments& arguments_;
+  std::optional<experiment::ExperimentFile> file_;
+  std::optional<containers::NetnsFabric> namespaces_;
+  std::optional<containers::docker::TemporaryFabric> containers_;
+  std::optional<StandingRuns> standing_;
   std::chrono::duration<double> wall_time_{};
 };
 

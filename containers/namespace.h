@@ -1,8 +1,6 @@
 /// A network namespace without a name, which ends with its last descriptor and process.
 #pragma once
 
-#include <string>
-
 #include "runtime/descriptor.h"
 
 namespace weft::containers {
@@ -13,10 +11,6 @@ class Namespace {
   Namespace();
 
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
-
-  /// Makes a veth pair, with both ends up, that carries the largest frame and its trailer.
-  void connect(const std::string& interface, const Namespace& peer,
-               const std::string& peer_interface) const;
 
  private:
   runtime::Descriptor descriptor_;

@@ -1,0 +1,114 @@
+#include "cli/standing_runs.h"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "cli/summary.h"
+#include "core/quantity.h"
+#include "experiment/experiment_file.h"
+
+namespace weft::cli {
+namespace {
+
+std::string links_of(const topologies::Graph& graph, NodeId node) {
+  std::vector<std::string> links;
+  for (const LinkPlan& link : graph.links(node)) {
+    links.push_back(
+        fmt::format("{} ({}, {})", graph.name(link.peer), to_text(link.rate), to_text(link.delay)));
+  }
+  return fmt::format("{} linked to {}", graph.name(node), fmt::join(links, ", "));
+}
+
+void write_capture(const std::string& path, std::span<const std::byte> bytes) {
+  std::ofstream file{path, std::ios::binary};
+  file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+  file.close();
+  if (!file) throw EmulatorError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+}
+
+}  // namespace
+
+experiment::Document StandingRuns::document() const {
+  return experiment::parse_document(status_.experiment, "fabric " + status_.name);
+}
+
+void StandingRuns::check_topology(const experiment::Experiment& experiment) const {
+  const auto wanted = topologies::build(experiment.topology);
+  const auto standing =
+      topologies::build(experiment::ExperimentFile{document()}.experiment().topology);
+  const auto compare = [&](const std::string& here, const std::string& there) {
+    if (here == there) return;
+    throw SettingError(
+        "topology", fmt::format("it has {}, but the standing fabric '{}' has {}; leave `topology` "
+                                "out, or bring up a fabric from this file",
+                                here, status_.name, there));
+  };
+  const auto size_of = [](const topologies::Graph& graph) {
+    return fmt::format("{} hosts and {} switches", graph.hosts(), graph.size() - graph.hosts());
+  };
+  compare(size_of(wanted), size_of(standing));
+  for (std::size_t index = 0; index < wanted.size(); ++index) {
+    const NodeId node = topologies::node_id(index);
+    compare(links_of(wanted, node), links_of(standing, node));
+  }
+}
+
+const experiment::LiveState& StandingRuns::refresh() {
+  status_ = fabric_.status();
+  return status_.live;
+}
+
+runtime::Outcome StandingRuns::run(const experiment::FabricPlan& plan, std::string experiment,
+                                   const runtime::RunOptions& options) {
+  changes_before_ = status_.live.describe(plan.names);
+  containers::RunRequest request{plan, std::move(experiment), changes_before_, slowdown_};
+  for (const auto& [node, capture] : options.captures) request.captured.push_back(node);
+  containers::RunAnswer answer = fabric_.run(std::move(request), options.on_progress);
+
+  changes_during_ = std::move(answer.changes);
+  skipped_frames_ = 0;
+  for (std::size_t index = 0; const auto& [node, capture] : options.captures) {
+    const runtime::CaptureChunk& chunk = answer.captures.at(index++);
+    write_capture(capture.path, chunk.bytes.bytes());
+    skipped_frames_ += chunk.skipped_frames;
+  }
+  if (answer.outcome.lateness && answer.outcome.lateness->lost_frames > 0) {
+    throw EmulatorError(
+        fmt::format("the machine fell so far behind that it lost {} frames, so the run is void; "
+                    "raise --slowdown, or leave it out for lockstep",
+                    answer.outcome.lateness->lost_frames));
+  }
+  return std::move(answer.outcome);
+}
+
+void StandingRuns::add_findings(experiment::Result& result) const {
+  const auto add = [&](const char* kind, std::string message) {
+    result.findings.push_back({kind, std::move(message)});
+  };
+  if (!changes_before_.empty()) {
+    add("live-settings",
+        fmt::format("The fabric had these changes, which the file does not hold: {}.",
+                    fmt::join(changes_before_, "; ")));
+  }
+  if (!changes_during_.empty()) {
+    add("changed-live",
+        fmt::format("The fabric was changed during the run, which will not repeat: {}.",
+                    fmt::join(changes_during_, "; ")));
+  }
+  if (skipped_frames_ > 0) {
+    add("capture-cut",
+        fmt::format("A capture reached its limit and lacks its last {} frames.", skipped_frames_));
+  }
+  if (result.lateness && result.lateness->displaced_frames > 0) {
+    add("late",
+        fmt::format(
+            "The machine did not keep up with the clock: {} frames arrived up to {} us after "
+            "their time, so the times and counts are partly the machine's. Raise --slowdown "
+            "well above {}, or leave it out for an exact run in lockstep.",
+            result.lateness->displaced_frames, in_microseconds(result.lateness->most_displacement),
+            slowdown_.value_or(1)));
+  }
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,208 @@
+#include "containers/standing_fabric.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "containers/fabric_client.h"
+#include "experiment/experiment_file.h"
+#include "experiment/planner.h"
+#include "runtime/live_counters.h"
+#include "runtime/local_socket.h"
+
+namespace weft::containers {
+namespace {
+
+using runtime::check_call;
+using runtime::Descriptor;
+using runtime::encode;
+using runtime::Query;
+namespace query = runtime::query;
+
+std::string obituary(std::size_t /*node*/) {
+  return "has died; take the fabric down and bring it up again";
+}
+
+Descriptor copy_of(const Descriptor& descriptor) {
+  return Descriptor{check_call(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 0), "copy a descriptor")};
+}
+
+/// Checked with its faults, which the live state then takes over.
+experiment::Experiment standing_experiment(const std::string& text) {
+  const experiment::ExperimentFile file{
+      experiment::parse_document(text, "the fabric's experiment")};
+  experiment::Experiment fabric = file.experiment();
+  fabric.workload.clear();
+  file.located([&] { return make_plan(fabric); });
+  return fabric;
+}
+
+}  // namespace
+
+experiment::FabricPlan plan_standing_fabric(const std::string& experiment) {
+  return StandingFabric{{.experiment = experiment}}.idle_plan();
+}
+
+StandingFabric::StandingFabric(const SupervisorOptions& options)
+    : options_(options),
+      experiment_(standing_experiment(options.experiment)),
+      graph_(topologies::build(experiment_.topology)),
+      live_(initial_state(experiment_, graph_)),
+      idle_plan_(plan_at_rest(experiment_, live_)),
+      wiring_(idle_plan_),
+      queries_(idle_plan_.names, obituary),
+      orders_(idle_plan_.names, obituary),
+      board_(runtime::Board::create(nodes_of(idle_plan_))),
+      idle_clock_{.slowdown = options.slowdown} {}
+
+void StandingFabric::start(std::vector<Member> members) {
+  const std::scoped_lock ordering{run_mutex_};
+  std::vector<int> spaces;
+  std::vector<Descriptor> bells;
+  for (const Member& member : members) {
+    spaces.push_back(member.space.get());
+    bells.emplace_back(check_call(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd"));
+    orders_.channels().add(copy_of(member.orders));
+    queries_.channels().add(copy_of(member.queries));
+  }
+  wiring_.make_links(idle_plan_.ports, spaces);
+  board_.reset(nodes_of(idle_plan_));
+
+  for_each_plan(idle_plan_, [&](const auto& plan) {
+    const std::size_t node = number(plan.node.id);
+    members[node].space = {};
+    std::vector given{board_.descriptor()};
+    for (const LinkPlan& link : plan.node.links) given.push_back(bells[number(link.peer)].get());
+    given.push_back(bells[node].get());
+    runtime::send_descriptors(members[node].orders.get(), given);
+
+    runtime::DaemonSetup setup{.kind = idle_plan_.ports,
+                               .folder = fabric_folder(options_.name),
+                               .ports = wiring_.ports_of(node)};
+    if (graph_.is_host(plan.node.id)) {
+      const Bytes fits =
+          roce::largest_frame(experiment_.nic.mtu) - Bytes{sizeof(roce::EthernetHeader)};
+      setup.stack_mtu = std::max(fits, Bytes{1500});
+    }
+    orders_.send(node, encode(setup));
+    orders_.send(node, encode(plan, std::optional<runtime::CapturePlan>{}));
+  });
+  orders_.collect<runtime::Ready>();
+  idle();
+
+  const std::scoped_lock lock{mutex_};
+  members_ = std::move(members);
+  started_ = true;
+}
+
+bool StandingFabric::is_alive(std::size_t node) const {
+  pollfd watched{members_[node].queries.get(), POLLRDHUP};
+  return poll(&watched, 1, 0) == 0;
+}
+
+void StandingFabric::require_ready() const {
+  if (!started_)
+    throw EmulatorError("the fabric is still coming up; `weft status` says when it is ready");
+}
+
+FabricStatus StandingFabric::status() {
+  const std::scoped_lock lock{mutex_};
+  FabricStatus status{.name = options_.name,
+                      .experiment = options_.experiment,
+                      .ports = idle_plan_.ports,
+                      .slowdown = options_.slowdown,
+                      .live = live_,
+                      .activity = "idle"};
+  if (run_) status.activity = run_->paced ? "paced" : "lockstep";
+  for (const NodePlan* plan : nodes_of(idle_plan_)) {
+    NodeStatus node{idle_plan_.name(plan->id), graph_.is_host(plan->id), plan->links};
+    if (started_) {
+      node.state = is_alive(number(plan->id)) ? NodeStatus::State::kUp : NodeStatus::State::kDead;
+      node.process = members_[number(plan->id)].process;
+    }
+    status.nodes.push_back(std::move(node));
+  }
+  return status;
+}
+
+FabricCounters StandingFabric::counters(CountersRequest request) {
+  const std::scoped_lock lock{mutex_};
+  FabricCounters total{std::vector<runtime::NodeCounters>(graph_.size())};
+  if (!started_) return total;
+  queries_.send_to_living(encode(Query{query::Counters{}}));
+  for (std::size_t node = 0; node < graph_.size(); ++node) {
+    try {
+      total.nodes[node] = queries_.receive<runtime::NodeCounters>(node);
+    } catch (const EmulatorError&) {
+      continue;  // `status` tells of the dead.
+    }
+  }
+  FabricCounters shown = total;
+  for (std::size_t node = 0; request.since_cleared && node < cleared_.nodes.size(); ++node) {
+    if (!is_alive(node)) continue;
+    shown.nodes[node].elapsed -= cleared_.nodes[node].elapsed;
+    runtime::subtract(shown.nodes[node].counters, cleared_.nodes[node].counters);
+  }
+  if (request.clear) cleared_ = std::move(total);
+  return shown;
+}
+
+void StandingFabric::change(const LinkRequest& request) {
+  const std::scoped_lock lock{mutex_};
+  apply(change_of(request, graph_, live_));
+}
+
+void StandingFabric::change(const SetRequest& request) {
+  const std::scoped_lock lock{mutex_};
+  apply(change_of(request, graph_, live_));
+}
+
+void StandingFabric::apply(const LiveChange& change) {
+  require_ready();
+  // Both plans come first, since either may refuse the change.
+  experiment::FabricPlan idle_plan = plan_at_rest(experiment_, change.state);
+  if (run_) {
+    const auto moves_routes = [](const experiment::Fault& fault) {
+      return fault.state.has_value();
+    };
+    if (change.reroutes && std::ranges::any_of(run_->experiment.faults, moves_routes)) {
+      throw InputError("the run under way takes links down or up itself; wait for its end");
+    }
+    send_updates(plan_at_rest(run_->experiment, change.state), change, true);
+    run_->changes.push_back(change.command);
+  }
+  send_updates(idle_plan, change, false);
+  idle_plan_ = std::move(idle_plan);
+  live_ = change.state;
+}
+
+void StandingFabric::send_updates(const experiment::FabricPlan& plan, const LiveChange& change,
+                                  bool of_run) {
+  for (std::size_t node = 0; node < graph_.size(); ++node) {
+    const auto update = update_for(plan, topologies::node_id(node), change);
+    if (!update || !is_alive(node)) continue;
+    queries_.send(node, encode(Query{query::Update{of_run}}));
+    queries_.send(node, *update);
+    queries_.receive<runtime::Ready>(node);
+  }
+}
+
+runtime::CaptureChunk StandingFabric::read_capture(NodeId node, std::int64_t id) {
+  const std::scoped_lock lock{mutex_};
+  require_ready();
+  queries_.send(number(node), encode(Query{query::Capture{id}}));
+  return queries_.receive<runtime::CaptureChunk>(number(node));
+}
+
+void StandingFabric::end_capture(NodeId node, std::int64_t id) {
+  const std::scoped_lock lock{mutex_};
+  if (!started_) return;
+  try {
+    queries_.send(number(node), encode(Query{query::Capture{.id = id, .ends = true}}));
+    queries_.receive<runtime::Ready>(number(node));
+  } catch (const EmulatorError&) {
+    return;  // The capture has died with its daemon.
+  }
+}
+
+}  // namespace weft::containers

@@ -1,0 +1,89 @@
+/// The daemons of a standing fabric once all have joined, and all that can be asked of them.
+#pragma once
+
+#include <mutex>
+
+#include "containers/daemon_group.h"
+#include "containers/live_changes.h"
+#include "containers/supervisor.h"
+#include "containers/wiring.h"
+#include "runtime/board.h"
+
+namespace weft::containers {
+
+/// What a daemon hands over as it joins.
+struct Member {
+  runtime::Descriptor orders;
+  runtime::Descriptor queries;
+  runtime::Descriptor space;
+  int process = 0;
+};
+
+/// Any thread may call it. Until `start` has returned, all but `status` and `counters` refuse.
+class StandingFabric {
+ public:
+  explicit StandingFabric(const SupervisorOptions& options);
+
+  [[nodiscard]] const topologies::Graph& graph() const { return graph_; }
+  /// Not while another thread may change the fabric.
+  [[nodiscard]] const experiment::FabricPlan& idle_plan() const { return idle_plan_; }
+
+  /// Wires the members, which stand in order of id, and lets them idle.
+  void start(std::vector<Member> members);
+
+  FabricStatus status();
+  FabricCounters counters(CountersRequest request);
+  void change(const LinkRequest& request);
+  void change(const SetRequest& request);
+  runtime::CaptureChunk read_capture(NodeId node, std::int64_t id);
+  void end_capture(NodeId node, std::int64_t id);
+  /// One at a time. `on_progress` may throw to give the run up.
+  RunAnswer run(const RunRequest& request,
+                const std::function<void(runtime::Progress)>& on_progress);
+
+ private:
+  /// These need `mutex_`.
+  [[nodiscard]] bool is_alive(std::size_t node) const;
+  void require_ready() const;
+  void apply(const LiveChange& change);
+  void send_updates(const experiment::FabricPlan& plan, const LiveChange& change, bool of_run);
+  void hold(Time end);
+
+  /// These need `run_mutex_`, and take `mutex_` themselves.
+  void begin_run(const RunRequest& request, const experiment::Experiment& experiment);
+  std::vector<runtime::RunReport> pace_run(
+      const RunRequest& request, Time& end,
+      const std::function<void(runtime::Progress)>& on_progress);
+  void return_to_idle();
+  void idle();
+
+  SupervisorOptions options_;
+  experiment::Experiment experiment_;
+  topologies::Graph graph_;
+
+  /// Guards the live state and the queries.
+  std::mutex mutex_;
+  experiment::LiveState live_;
+  experiment::FabricPlan idle_plan_;
+  Wiring wiring_;
+  std::vector<Member> members_;
+  bool started_ = false;
+  DaemonGroup queries_;
+  /// The daemons run on a clock, and wait for a `Hold`.
+  bool pacing_ = false;
+  FabricCounters cleared_;
+  struct Run {
+    experiment::Experiment experiment;
+    bool paced;
+    std::vector<std::string> changes;
+  };
+  std::optional<Run> run_;
+
+  /// Guards the orders and the board.
+  std::timed_mutex run_mutex_;
+  DaemonGroup orders_;
+  runtime::Board board_;
+  runtime::PacedClock idle_clock_;
+};
+
+}  // namespace weft::containers
