@@ -10,7 +10,7 @@
 namespace weft::runtime {
 namespace {
 
-constexpr std::chrono::microseconds kNap{200};
+constexpr std::chrono::microseconds kPollPeriod{200};
 
 static_assert(Port::kMostInFlight <= 64, "one bit for each frame in flight");
 
@@ -47,8 +47,8 @@ void LockstepLink::receive(NodeDriver& driver, std::chrono::milliseconds patienc
           "check that nothing else changes the fabric's interfaces, and that memory is not short",
           expected_, port_.name()));
     }
-    std::this_thread::sleep_for(kNap);
-    waited += kNap;
+    std::this_thread::sleep_for(kPollPeriod);
+    waited += kPollPeriod;
   }
   inbound_.received = sent;
 }
