@@ -8,7 +8,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "containers/docker.h"
-#include "roce/headers.h"
+#include "containers/node_address.h"
 #include "topologies/graph.h"
 
 namespace weft::containers {
@@ -36,11 +36,6 @@ bool fits_a_block(const std::string& text) {
   const auto plain = [](char each) { return each == '\n' || (each >= ' ' && each <= '~'); };
   return std::ranges::all_of(text, plain) && text.find_first_not_of(" \n") == 0 &&
          text.ends_with('\n') && text.find_last_not_of(" \n") == text.size() - 2;
-}
-
-std::string address_text(NodeId node) {
-  const auto bits = static_cast<std::uint32_t>(roce::address_of(node));
-  return fmt::format("{}.{}.{}.{}", bits >> 24, bits >> 16 & 0xff, bits >> 8 & 0xff, bits & 0xff);
 }
 
 /// Whatever a user chose is quoted, since a node may be called `no` or `1e3`.
@@ -124,7 +119,8 @@ class ComposeWriter {
 
   void write_host() {
     write_isolation();
-    list("cap_add", {"NET_ADMIN", "NET_RAW"});
+    // tcpdump will not start unless it can set its groups.
+    list("cap_add", {"NET_ADMIN", "NET_RAW", "SETGID"});
     list("devices", {"/dev/net/tun:/dev/net/tun"});
     out_ << "extra_hosts" << YAML::Anchor("names") << YAML::BeginSeq;
     for (std::size_t node = 0; node < plan_.names.size(); ++node) {

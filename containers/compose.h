@@ -15,7 +15,7 @@ inline constexpr const char* kNodeLabel = "weft.node";
 /// The supervisor's service, and its role.
 inline constexpr const char* kControl = "control";
 /// Inside the supervisor's container.
-inline constexpr int kContainerMetricsPort = 9464;
+inline constexpr int kContainerMetricsPort = 9477;
 
 /// Unless WEFT_IMAGE names another.
 std::string default_image();

@@ -69,16 +69,8 @@ void build_image(const std::string& image) {
   build.check("build the image " + image);
 }
 
-/// Compose takes only small letters, digits, `-` and `_`, and two fabrics must not share a project.
-std::string project_of(const std::string& name) {
-  if (name == "weft") return name;
-  std::string project = "weft-";
-  for (const char each : name) {
-    const bool fits = (each >= 'a' && each <= 'z') || (each >= '0' && each <= '9') || each == '-';
-    project += fits ? std::string{each} : fmt::format("_{:02x}", static_cast<unsigned char>(each));
-  }
-  return project;
-}
+/// The default fabric's is the one that `.env` gives to plain Compose.
+std::string project_of(const std::string& name) { return name == "weft" ? name : "weft-" + name; }
 
 }  // namespace
 

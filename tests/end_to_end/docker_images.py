@@ -1,0 +1,74 @@
+"""Makes what Weft's image is built from, without a registry and without compiling a second time.
+
+The two images stay in Docker between runs. `docker rmi` them to start afresh.
+"""
+
+import contextlib
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from conftest import ROOT
+
+# Stands in for debian:12-slim.
+BASE = "localhost/weft-test-base"
+# The same with the build's packages, which install several times faster outside a container.
+BUILDER = "localhost/weft-test-builder"
+
+# The one part of build/ that .dockerignore lets through.
+SEED = ROOT / "build/image-ccache"
+LOCALE = ("LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES")
+
+
+def exists(image):
+    inspect = ("docker", "image", "inspect", image)
+    return subprocess.run(inspect, capture_output=True, check=False).returncode == 0
+
+
+def import_folder(root, image, variables=()):
+    unwanted = ("var/cache/apt/*", "var/lib/apt/lists/*", "usr/share/doc", "usr/share/locale")
+    pack = ["tar", "-c", "-C", root, *(f"--exclude=./{path}" for path in unwanted), "."]
+    changes = ['--change=ENV {}="{}"'.format(*each.split("=", 1)) for each in variables]
+    with subprocess.Popen(pack, stdout=subprocess.PIPE) as tar:
+        subprocess.run(["docker", "import", *changes, "-", image], stdin=tar.stdout, check=True)
+    assert tar.returncode == 0
+
+
+def same_compilation():
+    """ccache hashes the paths and the locale, so the builder must have this machine's."""
+    # Python may have added LC_CTYPE to `os.environ`.
+    variables = Path("/proc/self/environ").read_text().split("\0")
+    locale = [each for each in variables if each.partition("=")[0] in LOCALE]
+    return [f"SOURCE_DIR={ROOT}", f"CCACHE_DIR={SEED}", *locale]
+
+
+def make_bases():
+    if exists(BASE) and exists(BUILDER):
+        return
+    # A /tmp that is mounted nodev or noexec will not do.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        root = Path(folder) / "root"
+        # Its mounts end with it, however it ends.
+        debootstrap = ("unshare", "--mount", "debootstrap", "--variant=minbase")
+        subprocess.run([*debootstrap, "bookworm", root], check=True)
+        (root / "etc/dpkg/dpkg.cfg.d/unsafe-io").write_text("force-unsafe-io\n")
+        (root / "etc/apt/apt.conf.d/no-languages").write_text('Acquire::Languages "none";\n')
+        (root / "usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
+        (root / "usr/sbin/policy-rc.d").chmod(0o755)
+        import_folder(root, BASE)
+
+        shutil.copy(ROOT / "scripts/setup.sh", root / "tmp")
+        install = 'source /tmp/setup.sh && TMPDIR=/tmp install_missing "${BUILD_PACKAGES[@]}"'
+        subprocess.run(["chroot", root, "bash", "-c", install], check=True)
+        import_folder(root, BUILDER, same_compilation())
+
+
+@contextlib.contextmanager
+def seeded_cache():
+    cache = subprocess.check_output(["ccache", "--get-config", "cache_dir"], text=True).strip()
+    shutil.copytree(cache, SEED, ignore=shutil.ignore_patterns("stats", "tmp"), dirs_exist_ok=True)
+    try:
+        yield
+    finally:
+        shutil.rmtree(SEED)

@@ -1,0 +1,303 @@
+"""A fabric on the real Docker engine gives the simulation's result, and leaves nothing behind.
+
+WEFT_TEST_IMAGE names an image of this Weft to use, in place of building one.
+"""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import urllib.request
+from pathlib import Path
+
+import docker_images
+import pytest
+import yaml
+from conftest import ROOT, Weft
+from docker_fabrics import (
+    PATIENCE_S,
+    V1,
+    V2,
+    Project,
+    containers,
+    eventually,
+    fresh_name,
+    inspect,
+    remains,
+    run,
+    running,
+    succeeds,
+)
+
+IMAGE = os.environ.get("WEFT_TEST_IMAGE", "localhost/weft-test")
+BUILD_PATIENCE_S = 3600
+UNDER_FIRE = "examples/allreduce-under-fire.yaml"
+STAR = ("star", "--set=topology.hosts=2")
+ENDLESS = "--set=workload=[{kind: flow, from: h0, to: h1, size: 1000GB}]"
+
+
+def require(compose):
+    if not (shutil.which(compose[0]) and succeeds(*compose, "version")):
+        pytest.skip(f"there is no `{' '.join(compose)}`; scripts/test installs it")
+
+
+@pytest.fixture(scope="module")
+def engine(tmp_path_factory):
+    """All that the image is built from, but no image."""
+    if os.geteuid() != 0:
+        pytest.skip("debootstrap needs root")
+    if not (shutil.which("docker") and succeeds("docker", "version")):
+        pytest.skip("no Docker engine answers")
+    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as cleanup:
+        if (compose := ROOT / "build/tools/compose/bin/docker-compose").exists():
+            plugins = tmp_path_factory.mktemp("docker") / "cli-plugins"
+            plugins.mkdir()
+            (plugins / compose.name).symlink_to(compose)
+            patch.setenv("DOCKER_CONFIG", str(plugins.parent))
+        require(V2)
+        patch.setenv("WEFT_IMAGE", IMAGE)
+        if "WEFT_TEST_IMAGE" not in os.environ:
+            docker_images.make_bases()
+            cleanup.enter_context(docker_images.seeded_cache())
+            patch.setenv("WEFT_BASE_IMAGE", docker_images.BASE)
+            patch.setenv("WEFT_BUILD_IMAGE", docker_images.BUILDER)
+            run("docker", "rmi", "--force", IMAGE, status=None)
+        yield
+
+
+@pytest.fixture(scope="module")
+def image(engine):
+    if not docker_images.exists(IMAGE):
+        run(*V2, "build", cwd=ROOT / "containers", timeout=BUILD_PATIENCE_S)
+
+
+@pytest.fixture
+def name(weft, image):
+    with fresh_name(weft) as fresh:
+        yield fresh
+
+
+@pytest.fixture(scope="module", params=[(V1, "af_packet"), (V2, "memif")], ids=["v1", "v2-memif"])
+def fabric(request, image, tmp_path_factory):
+    compose, ports = request.param
+    require(compose)
+    weft = Weft(tmp_path_factory.mktemp("fabric"))
+    with fresh_name(weft) as fresh:
+        project = Project(weft, compose, fresh, "leaf-spine", f"--set=ports={ports}")
+        project.up()
+        yield project
+        project("down", "--volumes")
+        assert remains(fresh) == []
+
+
+def virtual_part(output):
+    """All of a result but what depends on the runtime or the machine."""
+    result = json.loads(output)
+    del result["runtime"], result["wall_s"]
+    return result
+
+
+def result_of(weft, *arguments):
+    return virtual_part(weft(*arguments, "--json").stdout)
+
+
+def simulated_under_fire(weft):
+    result = result_of(weft, "run", ROOT / UNDER_FIRE)
+    for counter in ("pause_frames", "ecn_marks", "drops", "retransmitted_packets"):
+        assert result["totals"][counter] > 0, counter
+    return result
+
+
+def test_the_checked_in_file_is_the_generators(weft):
+    assert weft("compose", "leaf-spine").stdout == (ROOT / "containers/compose.yaml").read_text()
+
+
+def test_the_file_grows_in_step_with_the_nodes(weft):
+    def size(leaves):
+        return len(weft("compose", "leaf-spine", f"--set=topology.leaves={leaves}").stdout)
+
+    assert size(32) < 4 * size(8)
+
+
+def test_the_readme_works_as_typed_and_builds_the_image(engine):
+    assert not containers("weft"), "this test needs the name weft; take that fabric down"
+    section = (ROOT / "README.md").read_text().split("\n## On Docker\n")[1].split("\n## ")[0]
+    script = "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL))
+    try:
+        output = run("bash", "-ec", script, cwd=ROOT, timeout=BUILD_PATIENCE_S)
+        assert not containers("weft")
+    finally:
+        run(*V2, "down", "--volumes", cwd=ROOT)
+    assert "allreduce over 8 ranks" in output
+    assert " 0% packet loss" in output
+
+
+def test_compose_1_reads_the_checked_in_file_from_either_folder(engine):
+    require(V1)
+    for folder in (ROOT, ROOT / "containers"):
+        services = yaml.safe_load(run(*V1, "config", cwd=folder))["services"]
+        assert len(services) == 1 + 8 + 4
+        assert services["control"]["build"]["context"] == str(ROOT)
+
+
+def test_the_image_has_the_rdma_tools(image):
+    script = "ibv_devinfo --help; ib_write_bw --version; true"
+    output = run("docker", "run", "--rm", "--network=none", IMAGE, "sh", "-c", script)
+    assert "Usage: ibv_devinfo" in output
+    assert "Version:" in output
+
+
+def test_runs_on_a_standing_fabric_match_the_simulation(weft, fabric):
+    expected = simulated_under_fire(weft)
+    standing = ("--on", "standing", "--name", fabric.name)
+    assert result_of(weft, "run", ROOT / UNDER_FIRE, *standing) == expected
+    for service in ("control", "h3"):
+        output = fabric.exec(service, "weft", "run", UNDER_FIRE, "--on", "standing", "--json")
+        assert virtual_part(output) == expected
+
+
+def test_ordinary_tools_work_between_hosts(weft, fabric):
+    assert " 0% packet loss" in fabric.exec("h0", "ping", "-c1", "-w30", "h4")
+    trace = fabric.exec("h0", "traceroute", "-q1", "-N1", "-w30", "h4")
+    assert re.fullmatch("leaf0 spine[01] leaf1 h4", " ".join(re.findall(r"\n +\d +(\S+)", trace)))
+
+    on = (weft.path, "exec", "--name", fabric.name)
+    sniff = ("tcpdump", "-n", "-c1", "-i", "fabric0", "tcp")
+    with (
+        running(*on, "h4", "--", "iperf3", "--server", "--one-off", "--forceflush") as server,
+        running(*on, "h4", "--", *sniff) as sniffer,
+    ):
+        assert any("listening" in line for line in server.stdout)
+        assert any("listening" in line for line in sniffer.stderr)
+        report = json.loads(fabric.exec("h0", "iperf3", "--client=h4", "--time=1", "--json"))
+        assert report["end"]["sum_received"]["bytes"] > 0
+        assert "IP 10.0.0.1." in sniffer.communicate(timeout=PATIENCE_S)[0]
+
+
+def test_exec_passes_on_input_status_and_signals(weft, fabric):
+    on_h1 = (weft.path, "exec", "--name", fabric.name, "h1", "--")
+    assert run(*on_h1, "sh", "-c", "hostname; cat; exit 7", input="x", status=7) == "h1\nx"
+    assert run(*on_h1, "no-such-program", status=127) == ""
+    with running(*on_h1, "sh", "-c", "trap 'exit 9' INT; echo; sleep 1000") as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(PATIENCE_S) == 9
+
+
+def test_containers_are_confined_healthy_and_measured_on_loopback(fabric):
+    for each in inspect(*containers(fabric.name)):
+        settings = each["HostConfig"]
+        assert (settings["Privileged"], settings["CapDrop"]) == (False, ["ALL"])
+        assert set(settings["CapAdd"] or []) <= {"NET_ADMIN", "NET_RAW", "SETGID"}
+    control = containers(fabric.name, "weft.role=control")
+    eventually(lambda: inspect(*control)[0]["State"]["Health"]["Status"] == "healthy")
+    ((published,),) = inspect(*control)[0]["NetworkSettings"]["Ports"].values()
+    assert published["HostIp"] == "127.0.0.1"
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"http://127.0.0.1:{published['HostPort']}/metrics") as page:
+        assert 'node="leaf0"' in page.read().decode()
+
+
+def test_a_killed_container_ends_a_run_and_can_come_back(weft, fabric):
+    standing = ("--on", "standing", "--name", fabric.name)
+    with running(weft.path, "run", "leaf-spine", ENDLESS, *standing) as process:
+        eventually(lambda: weft.json("status", "--name", fabric.name)["activity"] == "lockstep")
+        fabric("kill", "spine1")
+        errors = process.communicate(timeout=PATIENCE_S)[1]
+    assert process.returncode == 3
+    assert "spine1" in errors
+    fabric.up()
+    assert result_of(weft, "run", ROOT / UNDER_FIRE, *standing) == simulated_under_fire(weft)
+
+
+@pytest.mark.parametrize("ports", ["af_packet", "memif"])
+def test_a_run_on_docker_matches_the_simulation(weft, image, ports):
+    result = result_of(weft, "run", ROOT / UNDER_FIRE, f"--set=ports={ports}", "--on", "docker")
+    assert result == simulated_under_fire(weft)
+
+
+def test_32_hosts_and_6_switches_finish_an_all_reduce(weft, image):
+    shape = ("--set=topology.leaves=4", "--set=topology.hosts_per_leaf=8")
+    sweep = ("bench", "allreduce", "leaf-spine", *shape, "-b", "256K", "-e", "256K")
+    result = result_of(weft, *sweep, "--on", "docker")
+    assert [(each["ranks"], each["wrong"]) for each in result["collectives"]] == [(32, 0)] * 2
+    assert result == result_of(weft, *sweep)
+
+
+@pytest.mark.parametrize("compose", [V1, V2], ids=["v1", "v2"])
+def test_odd_names_survive_ctrl_c_and_a_restart(weft, name, compose):
+    require(compose)
+    hosts = ["control", "No.1"]
+    links = [{"ends": [host, "1e3"]} for host in hosts]
+    topology = {"kind": "custom", "hosts": hosts, "switches": ["1e3"], "links": links}
+    (weft.folder / "odd.yaml").write_text(json.dumps({"topology": topology}))
+    project = Project(weft, compose, name, "odd.yaml")
+    ping = ("control-node", "ping", "-c1", "-w30", "No.1")
+    with running(*project.command, "up") as process:
+        eventually(project.is_ready)
+        project.exec(*ping)
+        os.killpg(process.pid, signal.SIGINT)
+        process.communicate(timeout=PATIENCE_S)
+    assert not any(each["State"]["Running"] for each in inspect(*containers(name)))
+    project.up()
+    project.exec(*ping)
+
+
+def test_after_everything_is_killed_down_leaves_nothing_and_up_works(weft, name):
+    up = ("up", *STAR, "--on", "docker", "--name", name)
+    weft(*up)
+    for each in inspect(*containers(name)):
+        os.kill(each["State"]["Pid"], signal.SIGKILL)
+    weft("down", "--name", name)
+    assert remains(name) == []
+    assert not Path("/run/weft", name).exists()
+    weft(*up)
+    weft("exec", "--name", name, "h0", "--", "ping", "-c1", "-w30", "h1")
+
+
+def fabric_of(process):
+    """The name of a run's own fabric, from the command of the child that guards it."""
+    assert process.poll() is None, process.stderr.read()
+    children = run("pgrep", "--list-full", "--parent", process.pid, status=None)
+    return next(iter(re.findall(r"\brun-[0-9a-f]{8}\b", children)), None)
+
+
+def is_running_a_workload(weft, name):
+    status = run(weft.path, "status", "--name", name, "--json", status=None)
+    return status and json.loads(status).get("activity") == "lockstep"
+
+
+@pytest.mark.parametrize("moment", ["starting", "running"])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=["INT", "KILL"])
+def test_a_signal_to_a_run_on_docker_leaves_nothing(weft, image, moment, sent):
+    with running(weft.path, "run", *STAR, ENDLESS, "--on", "docker") as process:
+        name = eventually(lambda: fabric_of(process))
+        eventually(lambda: remains(name))
+        if moment == "running":
+            eventually(lambda: is_running_a_workload(weft, name))
+        os.killpg(process.pid, sent)
+        assert process.wait(PATIENCE_S) in (128 + sent, -sent)
+    eventually(lambda: not succeeds("pgrep", "--full", name))
+    assert remains(name) == []
+
+
+def test_up_builds_a_missing_image_or_says_how(weft, name, monkeypatch):
+    missing = f"localhost/weft-{name}"
+    up = ("up", *STAR, "--on", "docker", "--name", name)
+    monkeypatch.setenv("WEFT_IMAGE", missing)
+    monkeypatch.setenv("WEFT_SOURCE", str(weft.folder))
+    assert f"docker build -f containers/Dockerfile -t {missing} ." in weft(*up, status=3).stderr
+    (weft.folder / "containers").mkdir()
+    (weft.folder / "containers/Dockerfile").write_text(f"FROM {IMAGE}\n")
+    try:
+        weft(*up)
+        assert {each["Config"]["Image"] for each in inspect(*containers(name))} == {missing}
+    finally:
+        run("docker", "rmi", "--force", missing, status=None)
+
+
+def test_without_docker_it_says_what_to_install(weft, monkeypatch):
+    monkeypatch.setenv("PATH", str(weft.folder))
+    assert "docker.io" in weft("run", ROOT / UNDER_FIRE, "--on", "docker", status=3).stderr
