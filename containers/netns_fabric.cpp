@@ -1,5 +1,7 @@
 #include "containers/netns_fabric.h"
 
+#include <sys/mount.h>
+
 #include <deque>
 
 #include "containers/daemon_group.h"
@@ -10,6 +12,19 @@
 namespace weft::containers {
 
 using experiment::FabricPlan;
+
+namespace {
+
+/// A file system that is mounted nowhere, and so ends with its last descriptor.
+runtime::Descriptor make_nameless_folder() {
+  constexpr const char* kAction = "make a tmpfs for memif's sockets";
+  const runtime::Descriptor tmpfs{runtime::check_call(fsopen("tmpfs", FSOPEN_CLOEXEC), kAction)};
+  runtime::check_call(fsconfig(tmpfs.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0), kAction);
+  return runtime::Descriptor{
+      runtime::check_call(fsmount(tmpfs.get(), FSMOUNT_CLOEXEC, 0), kAction)};
+}
+
+}  // namespace
 
 /// Channels and processes are numbered like the nodes.
 class NetnsFabric::Daemons {
@@ -23,14 +38,21 @@ class NetnsFabric::Daemons {
     std::vector<int> spaces(group_.size());
     for (int& space : spaces) space = spaces_.emplace_back().descriptor();
     wiring_.make_links(plan.ports, spaces);
-    for (std::size_t node = 0; node < group_.size(); ++node) {
-      start(node, find_program(node < plan.hosts.size() ? "weft-hostagent" : "weft-switchd"));
+    std::vector inherited{board_.descriptor()};
+    runtime::Descriptor sockets;
+    runtime::DaemonSetup setup{.board_descriptor = board_.descriptor(), .kind = plan.ports};
+    if (plan.ports == runtime::PortKind::kMemif) {
+      sockets = make_nameless_folder();
+      inherited.push_back(sockets.get());
+      setup.folder = "/proc/self/fd/" + std::to_string(sockets.get());
     }
     for (std::size_t node = 0; node < group_.size(); ++node) {
-      group_.send(node,
-                  runtime::encode(runtime::DaemonSetup{.board_descriptor = board_.descriptor(),
-                                                       .kind = plan.ports,
-                                                       .ports = wiring_.ports_of(node)}));
+      start(node, find_program(node < plan.hosts.size() ? "weft-hostagent" : "weft-switchd"),
+            inherited);
+    }
+    for (std::size_t node = 0; node < group_.size(); ++node) {
+      setup.ports = wiring_.ports_of(node);
+      group_.send(node, runtime::encode(setup));
     }
     group_.collect<runtime::Ready>();
   }
@@ -58,12 +80,13 @@ class NetnsFabric::Daemons {
   }
 
  private:
-  void start(std::size_t node, const std::string& program) {
+  void start(std::size_t node, const std::string& program, std::vector<int> inherited) {
     const runtime::Descriptor control = group_.channels().add_pair();
+    inherited.push_back(control.get());
     processes_.emplace_back(
         std::vector<std::string>{program, "--control-fd", std::to_string(control.get()), "--node",
                                  wiring_.names()[node]},
-        spaces_[node], std::array{control.get(), board_.descriptor()});
+        spaces_[node], inherited);
   }
 
   Wiring wiring_;

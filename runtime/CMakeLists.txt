@@ -17,15 +17,17 @@ target_link_libraries(weft_runtime
 
 # What only the daemons link. DPDK is static because its shared build loads every driver that is
 # installed into each process. Drivers register themselves, so nothing refers to them.
-add_library(weft_daemon daemon.cpp dpdk.cpp packet_socket.cpp standing_daemon.cpp)
-set(dpdk_drivers bus_vdev mempool_ring net_af_packet)
-set(dpdk_libraries ethdev net meter mbuf mempool ring eal telemetry kvargs)
+add_library(weft_daemon
+  af_packet.cpp daemon.cpp dpdk.cpp dpdk_port.cpp memif.cpp standing_daemon.cpp)
+set(dpdk_drivers bus_vdev mempool_ring net_af_packet net_memif)
+set(dpdk_libraries ethdev hash rcu net meter mbuf mempool ring eal telemetry kvargs)
 list(TRANSFORM dpdk_drivers REPLACE ".+" ":librte_\\0.a")
 list(TRANSFORM dpdk_libraries REPLACE ".+" ":librte_\\0.a")
 list(TRANSFORM dpdk_drivers PREPEND -l)
 list(TRANSFORM dpdk_libraries PREPEND -l)
 target_include_directories(weft_daemon SYSTEM PRIVATE ${DPDK_INCLUDE_DIRS})
-set_source_files_properties(dpdk.cpp PROPERTIES COMPILE_OPTIONS "${DPDK_CFLAGS_OTHER}")
+set_source_files_properties(dpdk.cpp dpdk_port.cpp memif.cpp
+  PROPERTIES COMPILE_OPTIONS "${DPDK_CFLAGS_OTHER}")
 target_link_libraries(weft_daemon
   PUBLIC weft_runtime
   PRIVATE CLI11::CLI11 spdlog::spdlog

@@ -1,4 +1,4 @@
-/// DPDK's environment, with an af_packet port on each of a node's interfaces.
+/// DPDK's environment, with a port for each of a node's links.
 #pragma once
 
 #include <memory>
@@ -13,7 +13,7 @@ namespace weft::runtime {
 /// At most one in a process's life. It needs no huge pages, and leaves no file.
 class Dpdk {
  public:
-  /// Throws `EmulatorError` unless every port works. They take in only frames with a `Trailer`.
+  /// Throws `EmulatorError` unless every port works.
   explicit Dpdk(const DaemonSetup& setup);
   Dpdk(const Dpdk&) = delete;
   Dpdk& operator=(const Dpdk&) = delete;

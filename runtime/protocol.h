@@ -22,6 +22,8 @@ namespace weft::runtime {
 
 /// As many as Debian's DPDK is built for.
 inline constexpr std::size_t kMostPorts = 32;
+/// The frames that each ring of a port to a foreign peer holds.
+inline constexpr std::size_t kForeignRingSlots = 256;
 inline constexpr std::string_view kJoinSocket = "nodes.sock";
 
 struct PortSetup {
@@ -31,8 +33,11 @@ struct PortSetup {
   std::int64_t link = 0;
   /// True at one end of each link.
   bool leads = false;
+  /// The peer is no Weft daemon: frames carry no `Trailer`, nobody keeps counts, and the paced
+  /// runtime polls the port without sleeping. Such a port is of no use in lockstep.
+  bool foreign = false;
 
-  WEFT_FIELDS(peer, link, leads)
+  WEFT_FIELDS(peer, link, leads, foreign)
 };
 
 struct DaemonSetup {
