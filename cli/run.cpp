@@ -47,6 +47,7 @@ ExitStatus run(const RunArguments& arguments, const std::vector<std::string>& ca
   runner.prepare(plan);
   if (arguments.out) {
     std::vector<std::string> captures;
+    captures.reserve(options.captures.size());
     for (const auto& [node, capture] : options.captures) {
       captures.push_back(std::filesystem::path{capture.path}.filename());
     }

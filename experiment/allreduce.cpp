@@ -72,14 +72,14 @@ class AllReducePlanner {
   }
 
  private:
-  void add_rank(Rank rank, std::vector<roce::ConnectionPlan> connections, hostagent::Role role) {
+  void add_rank(Rank rank, std::vector<roce::ConnectionPlan> connections,
+                const hostagent::Role& role) {
     const Experiment& experiment = planner_.experiment();
     const auto jitter = static_cast<std::int64_t>(scale_hash(
         hash(experiment.seed, id_, rank, 3), experiment.collectives.start_jitter.count() + 1));
     const Time start = job_.start + experiment.collectives.launch_time + Time{jitter};
     planner_.add_task(job_.ranks[number(rank)],
-                      {{id_, start, job_.size, std::move(connections)}, std::move(role)},
-                      job_.size * 2);
+                      {{id_, start, job_.size, std::move(connections)}, role}, job_.size * 2);
   }
 
   /// `downlink` is the parent's end of the connection to `node`.

@@ -32,6 +32,7 @@ Document switch_keys_of(const std::string& assignment) {
 
 std::vector<std::string> LiveState::describe(std::span<const std::string> names) const {
   std::vector<std::string> lines;
+  lines.reserve(links.size() + settings.size());
   for (const LiveLink& link : links) {
     lines.push_back(fmt::format("link {} {}{}{}{}", names[number(link.a)], names[number(link.b)],
                                 link.up ? "" : " down",

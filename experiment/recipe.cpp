@@ -28,7 +28,7 @@ struct Native {
 };
 
 /// A 16-bit float, held as its value in float32, from the definition in IEEE 754.
-template <int kMantissaBits, int kBias>
+template <int MantissaBits, int Bias>
 struct Half {
   using Stored = std::uint16_t;
   using Value = float;
@@ -39,7 +39,7 @@ struct Half {
   /// Adding a double whose last place is the half's last place rounds to nearest even.
   static Value round(Value value) {
     const int exponent = static_cast<int>(std::bit_cast<std::uint32_t>(value) >> 23 & 0xff) - 127;
-    const int last_place = std::max(exponent, 1 - kBias) - kMantissaBits;
+    const int last_place = std::max(exponent, 1 - Bias) - MantissaBits;
     const double shifter =
         1.5 * std::bit_cast<double>(static_cast<std::uint64_t>(1023 + 52 + last_place) << 52);
     return static_cast<Value>(static_cast<double>(value) + shifter - shifter);
@@ -48,11 +48,11 @@ struct Half {
   static inline const std::vector<float> kValues = [] {
     std::vector<float> values(1 << 16);
     for (int bits = 0; bits < 1 << 15; ++bits) {
-      const int exponent = bits >> kMantissaBits;
-      const int mantissa = bits % (1 << kMantissaBits) + (exponent > 0 ? 1 << kMantissaBits : 0);
+      const int exponent = bits >> MantissaBits;
+      const int mantissa = bits % (1 << MantissaBits) + (exponent > 0 ? 1 << MantissaBits : 0);
       const float value =
-          std::ldexp(static_cast<float>(mantissa), std::max(exponent, 1) - kBias - kMantissaBits);
-      values[bits] = exponent > 2 * kBias ? NAN : value;
+          std::ldexp(static_cast<float>(mantissa), std::max(exponent, 1) - Bias - MantissaBits);
+      values[bits] = exponent > 2 * Bias ? NAN : value;
       values[bits + (1 << 15)] = -values[bits];
     }
     return values;
