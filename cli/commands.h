@@ -21,6 +21,10 @@ struct RunArguments {
   FileArguments file;
   std::string runtime = "sim";
   std::optional<std::string> out;
+  /// Of the standing fabric.
+  std::optional<std::string> name;
+  /// Puts a run on a standing fabric on the paced clock, in place of lockstep.
+  std::optional<double> slowdown;
 };
 
 struct BenchArguments {
@@ -36,10 +40,61 @@ struct BenchArguments {
   std::vector<std::string> algorithms{"ring", "sharp"};
 };
 
+/// What every command on a standing fabric takes.
+struct FabricArguments {
+  /// Nothing for the only one.
+  std::optional<std::string> name;
+  bool json = false;
+};
+
+/// What the commands that describe a new standing fabric take.
+struct NewFabricArguments {
+  FileArguments file;
+  std::string name = "weft";
+  double slowdown = 1;
+  /// ADDRESS:PORT or "none". Nothing for the default.
+  std::optional<std::string> metrics;
+};
+
+struct CaptureArguments {
+  std::string node;
+  /// "-" is standard output.
+  std::string path = "-";
+  std::optional<double> seconds;
+};
+
+struct TopArguments {
+  std::optional<std::string> node;
+  double interval_s = 1;
+  /// Of frames. Nothing to go on until interrupted.
+  std::optional<int> count;
+};
+
 ExitStatus run(const RunArguments& arguments, const std::vector<std::string>& captured_nodes);
 ExitStatus bench(const BenchArguments& arguments);
 ExitStatus topo_show(const FileArguments& arguments);
 ExitStatus topo_list(bool json);
 ExitStatus list_settings(bool json);
+ExitStatus doctor(bool json);
+
+ExitStatus compose(const NewFabricArguments& arguments);
+ExitStatus up(const NewFabricArguments& arguments, bool on_docker);
+ExitStatus down(const FabricArguments& fabric);
+ExitStatus status(const FabricArguments& fabric);
+/// Returns the exit status of `command`.
+int exec(const FabricArguments& fabric, const std::string& node,
+         const std::vector<std::string>& command);
+ExitStatus link(const FabricArguments& fabric, const std::string& a, const std::string& b,
+                const std::vector<std::string>& changes);
+/// `words` are assignments, perhaps after a node.
+ExitStatus set(const FabricArguments& fabric, std::vector<std::string> words);
+ExitStatus counters(const FabricArguments& fabric, const std::optional<std::string>& node,
+                    bool clear);
+ExitStatus capture(const FabricArguments& fabric, const CaptureArguments& arguments);
+ExitStatus top(const FabricArguments& fabric, const TopArguments& arguments);
+
+/// With `spawn` it starts the daemons too, in namespaces.
+[[noreturn]] void serve(const NewFabricArguments& arguments, bool spawn);
+ExitStatus attach(const FabricArguments& fabric);
 
 }  // namespace weft::cli

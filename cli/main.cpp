@@ -1,64 +1,189 @@
 /// `weft`: parses the command line, and turns errors into exit statuses.
-#include <fmt/core.h>
-
-#include <CLI/CLI.hpp>
-
-#include "cli/commands.h"
-#include "core/errors.h"
+#include "cli/options.h"
 
 namespace weft::cli {
 namespace {
 
-void add_json_flag(CLI::App& command, bool& json) {
-  command.add_flag("--json", json, "Print one JSON document and nothing else");
-}
+/// Every command, with the arguments that parsing fills in.
+class CommandLine {
+ public:
+  explicit CommandLine(CLI::App& app) : app_(app) {
+    add_runs();
+    add_descriptions();
+    add_lifetime();
+    add_changes();
+    add_views();
+    add_plumbing();
+  }
 
-void add_file_options(CLI::App& command, FileArguments& arguments) {
-  command
-      .add_option("FILE", arguments.source, "An experiment file, or a preset of `weft topo list`")
-      ->required();
-  command.add_option("--set", arguments.assignments, "Change a key of FILE; repeatable")
-      ->type_name("KEY=YAML")
-      ->allow_extra_args(false);
-  add_json_flag(command, arguments.json);
-}
+  /// `program` is what follows the `--` of `weft exec`.
+  int run_parsed(const std::vector<std::string>& program) {
+    words_.insert(words_.end(), program.begin(), program.end());
+    if (chosen_) return chosen_();
+    fmt::print(stderr, "{}", app_.help());
+    return kBadInput;
+  }
 
-void add_run_options(CLI::App& command, RunArguments& arguments, const std::string& out_names) {
-  add_file_options(command, arguments.file);
-  command
-      .add_option("--on", arguments.runtime,
-                  "Simulate, or run real processes on DPDK ports (needs root)")
-      ->transform(CLI::IsMember({"sim", "netns"}, CLI::ignore_case))
-      ->capture_default_str();
-  command
-      .add_option(out_names, arguments.out,
-                  "Write the result, its tables and the resolved experiment here")
-      ->type_name("DIR");
-}
+ private:
+  CLI::App& add(CLI::App& parent, const char* name, const char* help, std::function<int()> work) {
+    return *parent.add_subcommand(name, help)
+                ->group(group_)
+                ->callback([this, work = std::move(work)] { chosen_ = work; });
+  }
 
-void add_bench_options(CLI::App& command, BenchArguments& arguments) {
-  command.option_defaults()->always_capture_default();
-  command.add_option("OPERATION", arguments.operation, "allreduce")->required();
-  add_run_options(command, arguments.run, "--out");
-  command.add_option("-b,--minbytes", arguments.min_bytes,
-                     "The first size; K, M and G are powers of two");
-  command.add_option("-e,--maxbytes", arguments.max_bytes, "The last size");
-  auto* factor =
-      command.add_option("-f,--stepfactor", arguments.step_factor, "The factor between sizes");
-  command
-      .add_option("-i,--stepbytes", arguments.step_bytes, "A fixed step, in place of the factor")
-      ->excludes(factor);
-  command.add_option("-d,--datatype", arguments.type,
-                     "float, double, half, bfloat16, int32 or int64");
-  command.add_option("-o,--op", arguments.op, "sum, min or max");
-  command.add_option("-c,--check", arguments.check,
-                     "0 moves lengths alone, as `payload: none` does");
-  command.add_option("--algorithms", arguments.algorithms, "The speedup is over the first")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command.add_option("-n,--iters", "Ignored, since a run repeats exactly");
-  command.add_option("-w,--warmup_iters", "Ignored likewise");
-}
+  CLI::App& add_on_fabric(const char* name, const char* help, std::function<int()> work) {
+    CLI::App& command = add(app_, name, help, std::move(work));
+    add_name_option(command, fabric_.name);
+    return command;
+  }
+
+  CLI::App& add_report(const char* name, const char* help, std::function<int()> work) {
+    CLI::App& command = add_on_fabric(name, help, std::move(work));
+    add_json_flag(command, fabric_.json);
+    return command;
+  }
+
+  CLI::App& add_new_fabric(const char* name, const char* help, std::function<int()> work) {
+    CLI::App& command = add(app_, name, help, std::move(work));
+    add_file_options(command, new_fabric_.file);
+    command.add_option("--name", new_fabric_.name, "Several fabrics can stand side by side")
+        ->type_name("NAME")
+        ->capture_default_str();
+    command
+        .add_option("--slowdown", new_fabric_.slowdown, "Wall time for each unit of fabric time")
+        ->type_name("X")
+        ->check(within(containers::kSlowdowns))
+        ->capture_default_str();
+    return command;
+  }
+
+  void add_runs() {
+    group_ = "Experiments";
+    CLI::App& command = add(app_, "run", "Run an experiment's workload",
+                            [this] { return run(checked(run_), words_); });
+    add_run_options(command, run_, "-o,--out");
+    command.add_option("--pcap", words_, "Write NODE.pcapng to DIR, or else here; repeatable")
+        ->type_name("NODE")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+
+    const auto sweep = [this] {
+      check_positionals(bench_);
+      checked(bench_.run);
+      return bench(bench_);
+    };
+    add_bench_options(
+        add(app_, "bench", "Sweep a collective's size, with algorithms side by side", sweep),
+        bench_);
+  }
+
+  void add_descriptions() {
+    CLI::App& topo =
+        *app_.add_subcommand("topo", "Look at topologies")->group(group_)->require_subcommand(1);
+    add_json_flag(add(app_, "settings", "List every key of an experiment file",
+                      [this] { return list_settings(file_.json); }),
+                  file_.json);
+    add_json_flag(add(app_, "doctor", "Say what this machine can run, and how to get the rest",
+                      [this] { return doctor(file_.json); }),
+                  file_.json);
+    group_ = "Subcommands";
+    add_json_flag(add(topo, "list", "List the presets", [this] { return topo_list(file_.json); }),
+                  file_.json);
+    CLI::App& show = add(topo, "show", "Show a fabric's counts, capacity and cost",
+                         [this] { return topo_show(file_); });
+    add_file_options(show, file_);
+    add_json_flag(show, file_.json);
+  }
+
+  void add_lifetime() {
+    group_ = "Standing fabrics";
+    CLI::App& start = add_new_fabric("up", "Start a fabric that stays",
+                                     [this] { return up(new_fabric_, place_ == "docker"); });
+    start.add_option("--on", place_, "Network namespaces (needs root), or containers")
+        ->transform(CLI::IsMember({"netns", "docker"}, CLI::ignore_case))
+        ->capture_default_str();
+    add_metrics_option(start, new_fabric_.metrics);
+    add_json_flag(start, new_fabric_.file.json);
+    add_report("down", "Remove it, in whatever state it is", [this] { return down(fabric_); });
+    add_new_fabric("compose", "Print a compose file for a fabric",
+                   [this] { return compose(new_fabric_); });
+    add_report("status", "Show its nodes, changes and clock; exit 3 unless it is ready",
+               [this] { return status(fabric_); });
+    CLI::App& enter = add_on_fabric("exec", "Run a program on a node: weft exec h0 -- ping h4",
+                                    [this] { return exec(fabric_, node_, words_); });
+    enter.add_option("NODE", node_, "A host or a switch")->required();
+    enter.add_option("COMMAND", words_, "The program and its arguments, after --");
+  }
+
+  void add_changes() {
+    CLI::App& cable = add_report("link", "Break, mend or degrade a link",
+                                 [this] { return link(fabric_, node_, peer_, words_); });
+    cable.add_option("A", node_, "The node at one end")->required();
+    cable.add_option("B", peer_, "The node at the other")->required();
+    cable.add_option("CHANGE", words_, "down, up, loss=0.01 or rate=50G")->required();
+    add_report("set", "Change ECN, PFC or routing, live", [this] { return set(fabric_, words_); })
+        .add_option("SETTING", words_,
+                    "[NODE] switch.ecn.kmin=100KB ...; every switch without NODE")
+        ->required();
+  }
+
+  void add_views() {
+    CLI::App& count = add_report("counters", "Show the counters of ports and trees",
+                                 [this] { return counters(fabric_, only_node_, clear_); });
+    count.add_option("NODE", only_node_, "Show this node alone");
+    count.add_flag("--clear", clear_, "Then start every node's counters again from zero");
+
+    CLI::App& record =
+        add_on_fabric("capture", "Write a node's frames as pcapng, to a file or a pipe",
+                      [this] { return capture(fabric_, capture_); });
+    record.add_option("NODE", capture_.node, "A host or a switch")->required();
+    record.add_option("-w,--write", capture_.path, "In place of standard output")
+        ->type_name("FILE");
+    record.add_option("--seconds", capture_.seconds, "Stop after this much wall time")
+        ->check(within({0.001, 1e6}));
+
+    CLI::App& watch = add_report("top", "Watch rates, queues, pauses, marks and drops",
+                                 [this] { return top(fabric_, top_); });
+    watch.add_option("NODE", top_.node, "Show this node alone");
+    watch.add_option("--interval", top_.interval_s, "Seconds of wall time between frames")
+        ->check(within({0.01, 3600}))
+        ->capture_default_str();
+    watch.add_option("--count", top_.count, "Stop after this many frames")
+        ->check(within({1, 1e9}))
+        ->excludes("--json");
+  }
+
+  void add_plumbing() {
+    group_ = "Plumbing, which the commands above start";
+    CLI::App& supervise = add_new_fabric("serve", "Be a fabric's supervisor",
+                                         [this]() -> int { serve(new_fabric_, spawn_); });
+    supervise.get_option("FILE")->required(false)->description(
+        "By default the text in $WEFT_EXPERIMENT");
+    add_metrics_option(supervise, new_fabric_.metrics);
+    supervise.add_flag("--spawn", spawn_, "Start the daemons too, in namespaces");
+    add_on_fabric("attach", "Join standard input and output to a supervisor",
+                  [this] { return attach(fabric_); });
+  }
+
+  CLI::App& app_;
+  std::string group_;
+  std::function<int()> chosen_;
+
+  RunArguments run_;
+  BenchArguments bench_;
+  FileArguments file_;
+  NewFabricArguments new_fabric_;
+  FabricArguments fabric_;
+  CaptureArguments capture_;
+  TopArguments top_;
+  std::string place_ = "netns";
+  std::string node_;
+  std::string peer_;
+  std::optional<std::string> only_node_;
+  std::vector<std::string> words_;
+  bool clear_ = false;
+  bool spawn_ = false;
+};
 
 int dispatch(int argc, char** argv) {
   CLI::App app{"Weft emulates AI-cluster fabrics: RoCEv2, PFC, ECN and in-network reduction.",
@@ -67,43 +192,18 @@ int dispatch(int argc, char** argv) {
   app.footer("Try: weft bench allreduce leaf-spine -b 16 -e 64M -f 4");
   app.require_subcommand(0, 1);
 
-  RunArguments run_arguments;
-  std::vector<std::string> captured_nodes;
-  CLI::App& run_command = *app.add_subcommand("run", "Run an experiment's workload");
-  add_run_options(run_command, run_arguments, "-o,--out");
-  run_command
-      .add_option("--pcap", captured_nodes, "Write NODE.pcapng to DIR, or else here; repeatable")
-      ->type_name("NODE")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  CommandLine line{app};
 
-  BenchArguments bench_arguments;
-  CLI::App& bench_command =
-      *app.add_subcommand("bench", "Sweep a collective's size, with algorithms side by side");
-  add_bench_options(bench_command, bench_arguments);
-
-  FileArguments file;
-  CLI::App& topo = *app.add_subcommand("topo", "Look at topologies")->require_subcommand(1);
-  CLI::App& list = *topo.add_subcommand("list", "List the presets");
-  add_json_flag(list, file.json);
-  CLI::App& show = *topo.add_subcommand("show", "Show a fabric's counts, capacity and cost");
-  add_file_options(show, file);
-
-  CLI::App& settings = *app.add_subcommand("settings", "List every key of an experiment file");
-  add_json_flag(settings, file.json);
-
+  // CLI11 would read meanings of its own into a program's arguments, such as a list into `[a,b]`.
+  char** const end = argv + argc;
+  const bool is_exec = argc > 1 && argv[1] == std::string_view{"exec"};
+  char** const dashes = is_exec ? std::find(argv, end, std::string_view{"--"}) : end;
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kDone : kBadInput;
   }
-  if (run_command.parsed()) return run(run_arguments, captured_nodes);
-  if (bench_command.parsed()) return bench(bench_arguments);
-  if (list.parsed()) return topo_list(file.json);
-  if (show.parsed()) return topo_show(file);
-  if (settings.parsed()) return list_settings(file.json);
-  fmt::print(stderr, "{}", app.help());
-  return kBadInput;
+  return line.run_parsed({dashes == end ? end : dashes + 1, end});
 }
 
 int fail(int status, const char* message) {

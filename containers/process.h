@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,18 +12,38 @@
 
 namespace weft::containers {
 
+/// The path of one of Weft's programs, which lie beside this one. Throws if it cannot be run.
+std::string find_program(std::string_view name);
+/// A fabric takes several descriptors for each node, and the usual soft limit is 1,024.
+void raise_descriptor_limit();
+/// For `exec`. It points into `command`.
+std::vector<char*> argument_vector(std::vector<std::string>& command);
+/// Names that one process for as long as it is open, though its id be used again. Closed if there
+/// is no such process.
+runtime::Descriptor open_process(pid_t id);
+void signal_process(const runtime::Descriptor& process, int signal);
+/// Whether the process has ended, or does so within `patience`.
+bool await_end(const runtime::Descriptor& process, std::chrono::milliseconds patience);
+
 class Process {
  public:
+  /// With `kOwnPids` the child is process 1 of a PID namespace, so that whatever enters that ends
+  /// with it. It then takes no signal for which it has no handler, but SIGKILL and SIGSTOP.
+  enum class Isolation { kNetwork, kOwnPids };
+
   /// `command` starts with the program's path. The child keeps the descriptors in `inherited`,
   /// writes all of its output to stderr, and leads a process group, so Ctrl-C reaches only its
   /// parent.
-  Process(std::vector<std::string> command, const Namespace& space, std::span<const int> inherited);
+  Process(std::vector<std::string> command, const Namespace& space, std::span<const int> inherited,
+          Isolation isolation = Isolation::kNetwork);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
   /// Does not wait, so that many can die at once.
   void kill() const;
+  /// False again once it is reaped.
+  [[nodiscard]] bool has_ended() const;
   /// Kills the process unless it is already ending, and says how it ended: "exited with status 3".
   std::string reap();
 

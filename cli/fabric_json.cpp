@@ -1,0 +1,125 @@
+/// The views of a standing fabric as JSON, under the names of a result where they mean the same.
+#include "cli/fabric_views.h"
+#include "cli/result_json.h"
+#include "containers/node_address.h"
+
+namespace weft::cli {
+namespace {
+
+using containers::CounterRows;
+using containers::FabricStatus;
+using containers::PortRow;
+
+/// A message may quote bytes that are not UTF-8.
+std::string text_of(const Json& document) {
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json row_of(const PortRow& row) {
+  const LaneReport& lane = row.lane;
+  const LaneRates rates{row};
+  return {{"node", row.node},
+          {"peer", row.peer},
+          {"port", number(lane.port)},
+          {"priority", number(lane.priority)},
+          {"gbps", rates.gbps},
+          {"utilisation", rates.utilisation},
+          {"packets", lane.packets},
+          {"wire_bytes", lane.wire_bytes.count()},
+          {"queue_bytes", lane.queued.count()},
+          {"paused_ns", in_nanoseconds(lane.paused)},
+          {"pauses_sent", lane.pauses_sent},
+          {"ecn_marks", lane.ecn_marks},
+          {"drops", row.drops()},
+          {"buffer_drops", lane.buffer_drops},
+          {"link_drops", lane.link_drops}};
+}
+
+Json ports_document(const FabricStatus& fabric, const CounterRows& rows) {
+  Json ports = Json::array();
+  for (const PortRow& row : rows.ports) ports.push_back(row_of(row));
+  return {{"name", fabric.name},
+          {"activity", fabric.activity},
+          {"elapsed_ns", in_nanoseconds(time_covered(rows))},
+          {"ports", std::move(ports)}};
+}
+
+}  // namespace
+
+std::string status_json(const StatusView& view) {
+  const FabricStatus& fabric = view.fabric;
+  Json nodes = Json::array();
+  for (const containers::NodeStatus& node : fabric.nodes) {
+    nodes.push_back({{"name", node.name},
+                     {"kind", node.is_host ? "host" : "switch"},
+                     {"address", containers::address_text(static_cast<NodeId>(nodes.size()))},
+                     {"state", state_name(node.state)},
+                     {"process", node.process == 0 ? Json(nullptr) : Json(node.process)}});
+  }
+  const runtime::Lateness lateness = view.lateness.value_or(runtime::Lateness{});
+  const auto if_known = [&](auto value) { return view.lateness ? Json(value) : Json(nullptr); };
+  return text_of({{"name", fabric.name},
+                  {"ready", fabric.is_ready()},
+                  {"on_docker", view.on_docker},
+                  {"ports", name_of(fabric.ports)},
+                  {"activity", fabric.activity},
+                  {"slowdown", fabric.slowdown},
+                  {"metrics", fabric.metrics.empty() ? Json(nullptr) : Json(fabric.metrics)},
+                  {"nodes", std::move(nodes)},
+                  {"links_down", links_down(fabric)},
+                  {"changes", live_changes(fabric)},
+                  {"max_late_ns", if_known(in_nanoseconds(lateness.most))},
+                  {"displaced_frames", if_known(lateness.displaced_frames)},
+                  {"lost_frames", if_known(lateness.lost_frames)},
+                  {"warnings", clock_warnings(lateness)}});
+}
+
+std::string unreachable_json(const std::optional<std::string>& name, std::string_view error) {
+  return text_of({{"name", or_null(name)}, {"ready", false}, {"error", error}});
+}
+
+std::string changes_json(const FabricStatus& fabric) {
+  return text_of({{"name", fabric.name}, {"changes", live_changes(fabric)}});
+}
+
+std::string removal_json(const std::optional<std::string>& name, bool removed) {
+  return text_of({{"name", or_null(name)}, {"removed", removed}});
+}
+
+std::string counters_json(const FabricStatus& fabric, const CounterRows& rows) {
+  Json document = ports_document(fabric, rows);
+  document["trees"] = Json::array();
+  for (const auto& [node, tree] : rows.trees) {
+    document["trees"].push_back({{"node", node},
+                                 {"tree", number(tree.job)},
+                                 {"reduced_chunks", tree.reduced_chunks},
+                                 {"operand_bytes", tree.operand_bytes.count()},
+                                 {"slots_in_use", tree.slots_in_use}});
+  }
+  document["nodes"] = Json::array();
+  for (const containers::NodeRow& node : rows.nodes) {
+    document["nodes"].push_back({{"node", node.node}, {"discards", node.discards}});
+  }
+  return text_of(document);
+}
+
+std::string top_json(const FabricStatus& fabric, const CounterRows& rows) {
+  return text_of(ports_document(fabric, rows));
+}
+
+std::string doctor_json(std::span<const containers::MachineCheck> checks) {
+  Json document;
+  for (const containers::MachineCheck& check : checks) {
+    document["checks"].push_back({{"name", check.name},
+                                  {"ok", check.ok},
+                                  {"detail", check.detail},
+                                  {"fix", check.ok ? Json(nullptr) : Json(check.fix)}});
+  }
+  for (const containers::Ability& ability : containers::abilities(checks)) {
+    document["commands"].push_back(
+        {{"command", ability.command}, {"ok", ability.lacks.empty()}, {"lacks", ability.lacks}});
+  }
+  return text_of(document);
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,117 @@
+/// Groups of options that commands share. A header, since CLI11 is slow to compile more than once.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "containers/supervisor.h"
+#include "core/errors.h"
+#include "experiment/spelling.h"
+
+namespace weft::cli {
+
+inline void add_json_flag(CLI::App& command, bool& json) {
+  command.add_flag("--json", json, "Print one JSON document and nothing else");
+}
+
+inline CLI::Option* add_file_options(CLI::App& command, FileArguments& arguments) {
+  CLI::Option* file = command.add_option("FILE", arguments.source,
+                                         "An experiment file, or a preset of `weft topo list`");
+  command.add_option("--set", arguments.assignments, "Change a key of FILE; repeatable")
+      ->type_name("KEY=YAML")
+      ->allow_extra_args(false);
+  return file->required();
+}
+
+inline void add_name_option(CLI::App& command, std::optional<std::string>& name) {
+  command.add_option("--name", name, "The standing fabric, if several are up")->type_name("NAME");
+}
+
+inline void add_metrics_option(CLI::App& command, std::optional<std::string>& metrics) {
+  command
+      .add_option("--metrics", metrics,
+                  "Where to serve Prometheus metrics, or `none`; by default on loopback")
+      ->type_name("ADDRESS:PORT");
+}
+
+/// Unlike `CLI::Range` it refuses NaN, and prints its limits as people write them.
+inline CLI::Validator within(Limits<double> limits) {
+  const auto check = [limits](const std::string& text) {
+    const double value = std::strtod(text.c_str(), nullptr);
+    if (value >= limits.low && value <= limits.high) return std::string{};
+    return fmt::format("give a number from {} to {}, not {}", limits.low, limits.high, text);
+  };
+  return {check, ""};
+}
+
+inline void add_run_options(CLI::App& command, RunArguments& arguments,
+                            const std::string& out_names) {
+  add_file_options(command, arguments.file);
+  add_json_flag(command, arguments.file.json);
+  command
+      .add_option("--on", arguments.runtime,
+                  "Simulate; make a fabric of real processes in namespaces (needs root) or on "
+                  "Docker; or use the one that is up")
+      ->transform(CLI::IsMember({"sim", "netns", "docker", "standing"}, CLI::ignore_case))
+      ->capture_default_str();
+  add_name_option(command, arguments.name);
+  command
+      .add_option("--slowdown", arguments.slowdown,
+                  "With --on standing: run beside ordinary traffic, X times slower than the wall "
+                  "clock, in place of lockstep")
+      ->type_name("X")
+      ->check(within(containers::kSlowdowns));
+  command
+      .add_option(out_names, arguments.out,
+                  "Write the result, its tables and the resolved experiment here")
+      ->type_name("DIR");
+}
+
+inline const RunArguments& checked(const RunArguments& arguments) {
+  if (arguments.runtime != "standing" && (arguments.name || arguments.slowdown)) {
+    throw InputError(fmt::format("{} is for a standing fabric; add --on standing, or leave it out",
+                                 arguments.name ? "--name" : "--slowdown"));
+  }
+  return arguments;
+}
+
+inline void add_bench_options(CLI::App& command, BenchArguments& arguments) {
+  command.option_defaults()->always_capture_default();
+  command.add_option("OPERATION", arguments.operation, "allreduce")->required();
+  add_run_options(command, arguments.run, "--out");
+  // With one word, only `check_positionals` can tell which is missing.
+  command.get_option("FILE")->required(false);
+  command.add_option("-b,--minbytes", arguments.min_bytes,
+                     "The first size; K, M and G are powers of two");
+  command.add_option("-e,--maxbytes", arguments.max_bytes, "The last size");
+  auto* factor =
+      command.add_option("-f,--stepfactor", arguments.step_factor, "The factor between sizes");
+  command
+      .add_option("-i,--stepbytes", arguments.step_bytes, "A fixed step, in place of the factor")
+      ->excludes(factor);
+  command.add_option("-d,--datatype", arguments.type,
+                     "float, double, half, bfloat16, int32 or int64");
+  command.add_option("-o,--op", arguments.op, "sum, min or max");
+  command.add_option("-c,--check", arguments.check,
+                     "0 moves lengths alone, as `payload: none` does");
+  command.add_option("--algorithms", arguments.algorithms, "The speedup is over the first")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("-n,--iters", "Ignored, since a run repeats exactly");
+  command.add_option("-w,--warmup_iters", "Ignored likewise");
+  command.add_option("-g,--ngpus", "Ignored, since every host is a rank");
+}
+
+inline void check_positionals(const BenchArguments& arguments) {
+  if (!arguments.run.file.source.empty()) return;
+  if (experiment::same_name(arguments.operation, "allreduce") ||
+      experiment::same_name(arguments.operation, "all_reduce")) {
+    throw InputError("FILE is missing; write it like: weft bench allreduce leaf-spine");
+  }
+  throw InputError(fmt::format("the operation is missing; write it like: weft bench allreduce {}",
+                               experiment::excerpt(arguments.operation)));
+}
+
+}  // namespace weft::cli

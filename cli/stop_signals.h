@@ -1,0 +1,16 @@
+/// Lets a command that waits or repeats finish in order on SIGINT, SIGTERM or SIGHUP.
+#pragma once
+
+#include <chrono>
+
+namespace weft::cli {
+
+/// From now on the first of each of those signals is only noted. A second ends the process, in
+/// case it is stuck.
+void note_stop_signals();
+/// Zero if none has come.
+int stop_signal();
+/// False, and at once, if a signal has come or nobody reads `output` any more.
+bool rest(std::chrono::duration<double> span, int output);
+
+}  // namespace weft::cli

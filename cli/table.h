@@ -1,0 +1,33 @@
+/// Lines of text in columns, each as wide as its widest cell.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace weft::cli {
+
+using Cells = std::vector<std::string>;
+
+/// The first `names` columns are set to the left, and the rest, being numbers, to the right.
+inline std::vector<std::string> table_lines(const std::vector<Cells>& rows, std::size_t names) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Cells& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::vector<std::string> lines;
+  for (const Cells& row : rows) {
+    std::string& line = lines.emplace_back();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::string padding(widths[column] - row[column].size(), ' ');
+      line += column < names ? row[column] + padding : padding + row[column];
+      line += "  ";
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+  }
+  return lines;
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,85 @@
+#include "containers/counter_rows.h"
+
+#include <map>
+
+namespace weft::containers {
+namespace {
+
+bool is_blank(const LaneReport& lane) {
+  return lane.packets == 0 && lane.pauses_sent == 0 && lane.ecn_marks == 0 &&
+         lane.buffer_drops == 0 && lane.link_drops == 0 && lane.paused == Time{} &&
+         lane.queued == Bytes{};
+}
+
+std::map<std::tuple<NodeId, PortId, Priority>, LaneReport> lanes_by_sender(
+    const FabricStatus& status, const FabricCounters& counters) {
+  std::map<std::tuple<NodeId, PortId, Priority>, LaneReport> lanes;
+  const auto lane_at = [&](NodeId node, PortId port, Priority priority) -> LaneReport& {
+    return lanes.try_emplace({node, port, priority}, LaneReport{port, priority}).first->second;
+  };
+  for (std::size_t node = 0; node < counters.nodes.size(); ++node) {
+    for (const LaneReport& lane : counters.nodes[node].counters.lanes) {
+      LaneReport& own = lane_at(static_cast<NodeId>(node), lane.port, lane.priority);
+      const std::int64_t lost = own.link_drops;
+      own = lane;
+      own.link_drops = lost;
+      const LinkPlan& link = status.nodes[node].links[number(lane.port)];
+      lane_at(link.peer, link.peer_port, lane.priority).link_drops = lane.link_drops;
+    }
+  }
+  return lanes;
+}
+
+}  // namespace
+
+CounterRows rows_of(const FabricStatus& status, const FabricCounters& counters,
+                    std::optional<NodeId> only) {
+  CounterRows rows;
+  for (const auto& [place, lane] : lanes_by_sender(status, counters)) {
+    const NodeId id = std::get<NodeId>(place);
+    if (is_blank(lane) || id != only.value_or(id)) continue;
+    const NodeStatus& node = status.nodes[number(id)];
+    rows.ports.push_back({id, node.name,
+                          status.nodes[number(node.links[number(lane.port)].peer)].name, lane,
+                          counters.nodes[number(id)].elapsed});
+  }
+  for (std::size_t index = 0; index < counters.nodes.size(); ++index) {
+    if (only && number(*only) != index) continue;
+    const runtime::NodeCounters& node = counters.nodes[index];
+    const std::string& name = status.nodes[index].name;
+    for (const TreeCounters& tree : node.counters.trees) rows.trees.push_back({name, tree});
+    rows.nodes.push_back({static_cast<NodeId>(index), name, node.elapsed, node.counters.discards});
+    rows.lateness.merge(node.lateness);
+  }
+  return rows;
+}
+
+CounterRows rows_between(const CounterRows& earlier, CounterRows later) {
+  // Nothing for a daemon that has died or started afresh, whose counts stand as they are.
+  std::map<NodeId, Time> spans;
+  for (std::size_t index = 0; index < later.nodes.size(); ++index) {
+    NodeRow& node = later.nodes[index];
+    if (node.elapsed < earlier.nodes[index].elapsed) continue;
+    spans[node.id] = node.elapsed -= earlier.nodes[index].elapsed;
+    node.discards -= earlier.nodes[index].discards;
+  }
+  for (PortRow& row : later.ports) {
+    if (!spans.contains(row.id)) continue;
+    row.elapsed = spans[row.id];
+    const auto old = std::ranges::lower_bound(earlier.ports, row.place(), {}, &PortRow::place);
+    if (old == earlier.ports.end() || old->place() != row.place()) continue;
+    LaneReport& lane = row.lane;
+    lane.packets -= old->lane.packets;
+    lane.wire_bytes -= old->lane.wire_bytes;
+    lane.busy -= old->lane.busy;
+    lane.paused -= old->lane.paused;
+    lane.pauses_sent -= old->lane.pauses_sent;
+    lane.ecn_marks -= old->lane.ecn_marks;
+    lane.buffer_drops -= old->lane.buffer_drops;
+    lane.link_drops = std::max<std::int64_t>(lane.link_drops - old->lane.link_drops, 0);
+  }
+  std::erase_if(later.ports, [](const PortRow& row) { return is_blank(row.lane); });
+  return later;
+}
+
+}  // namespace weft::containers
