@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
+#include <sys/prctl.h>
 
 #include <boost/hana/functional/overload.hpp>
 
@@ -13,6 +14,19 @@
 
 namespace weft::runtime {
 namespace {
+
+/// Read on the main thread, to which alone the request belongs.
+const bool kDiesWithParent = [] {
+  int signal = 0;
+  return prctl(PR_GET_PDEATHSIG, &signal) == 0 && signal != 0;
+}();
+
+/// A daemon that its supervisor started ends with it. A restart from another thread would cancel
+/// the signal that sees to that.
+[[noreturn]] void rejoin() {
+  if (kDiesWithParent) _exit(EXIT_SUCCESS);
+  restart_process();
+}
 
 /// The one channel of each `Channels` here.
 constexpr std::size_t kSupervisor = 0;
@@ -34,14 +48,14 @@ template <class Message>
       decode(channel.receive(kSupervisor), message);
       reply = std::visit(handler, message);
     } catch (const ChannelClosed&) {
-      restart_process();
+      rejoin();
     } catch (const std::exception&) {
       reply = current_failure();
     }
     try {
       channel.send(kSupervisor, encode(reply));
     } catch (const ChannelClosed&) {
-      restart_process();
+      rejoin();
     }
   }
 }
@@ -135,7 +149,7 @@ void serve_standing(const std::filesystem::path& folder, const std::string& name
     orders.send(kSupervisor, encode(name));
     set_up_and_serve(orders, queries, receive_descriptors(stream), name, kind);
   } catch (const ChannelClosed&) {
-    restart_process();
+    rejoin();
   } catch (const std::exception&) {
     orders.send(kSupervisor, encode(Reply{current_failure()}));
     throw;
