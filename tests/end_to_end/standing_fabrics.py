@@ -1,0 +1,85 @@
+"""A standing fabric on namespaces, driven through `weft` as a user would."""
+
+import contextlib
+import json
+import os
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+from conftest import Weft
+
+PATIENCE_S = 120
+STAR = ("star", "--set=topology.hosts=2")
+ENDLESS = {"kind": "flow", "from": "h0", "to": "h1", "duration": "100s"}
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+def workload(*items):
+    return f"--set=workload={json.dumps(items)}"
+
+
+class Fabric:
+    def __init__(self, folder):
+        self.weft = Weft(folder)
+        self.name = f"test-{uuid.uuid4().hex[:8]}"
+        self.folder = Path("/run/weft") / self.name
+
+    def __call__(self, command, *arguments, status=0):
+        return self.weft(command, "--name", self.name, *arguments, status=status)
+
+    def json(self, *arguments, status=0):
+        return json.loads(self(*arguments, "--json", status=status).stdout)
+
+    def exec(self, node, *command, status=0):
+        return self("exec", node, "--", *command, status=status).stdout
+
+    @contextlib.contextmanager
+    def background(self, command, *arguments):
+        words = [self.weft.path, command, "--name", self.name, *arguments]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(words, cwd=self.weft.folder, **pipes) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def count(self, field, **where):
+        """The sum of a counter over the rows that match."""
+        rows = self.json("counters")["ports"]
+        return sum(row[field] for row in rows if where.items() <= row.items())
+
+    def daemons(self):
+        """Process ids by node."""
+        return {node["name"]: node["process"] for node in self.json("status")["nodes"]}
+
+    def await_activity(self, activity):
+        eventually(lambda: self.json("status")["activity"] == activity)
+
+
+@contextlib.contextmanager
+def standing(folder, *arguments):
+    fabric = Fabric(folder)
+    try:
+        fabric("up", *arguments)
+        yield fabric
+    finally:
+        fabric("down")
