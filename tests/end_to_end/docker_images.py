@@ -43,6 +43,21 @@ def same_compilation():
     return [f"SOURCE_DIR={ROOT}", f"CCACHE_DIR={SEED}", *locale]
 
 
+def match_headers(root):
+    """A security update on one side alone changes pthread.h, and then nothing hits the cache."""
+    query = ("dpkg-query", f"--admindir={root}/var/lib/dpkg", "-W", "-f=${Package}\n")
+    packages = subprocess.check_output(query, text=True).split()
+    # It fails for those that this machine lacks, and lists the rest.
+    listing = ("dpkg-query", "--listfiles", *packages)
+    files = subprocess.run(listing, capture_output=True, text=True, check=False).stdout
+    for header in map(Path, files.splitlines()):
+        if header.is_relative_to("/usr/include") and header.is_file() and not header.is_symlink():
+            copy = root / header.relative_to("/")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.unlink(missing_ok=True)
+            shutil.copy2(header, copy)
+
+
 def make_bases():
     if exists(BASE) and exists(BUILDER):
         return
@@ -61,6 +76,7 @@ def make_bases():
         shutil.copy(ROOT / "scripts/setup.sh", root / "tmp")
         install = 'source /tmp/setup.sh && TMPDIR=/tmp install_missing "${BUILD_PACKAGES[@]}"'
         subprocess.run(["chroot", root, "bash", "-c", install], check=True)
+        match_headers(root)
         import_folder(root, BUILDER, same_compilation())
 
 
