@@ -79,11 +79,19 @@ FramePtr icmp_frame(NodeId self, const roce::Ipv4Header& cause, IcmpHeader icmp,
   return roce::read_frame(bytes);
 }
 
+/// False for network 0, loopback, multicast and all above it.
+bool names_one_host(const Be32& address) {
+  const std::uint32_t network = address.value() >> 24;
+  return network != 0 && network != 127 && network < 224;
+}
+
 FramePtr icmp_error(const Frame& frame, NodeId self, IcmpHeader icmp) {
   // RFC 1812 asks for as much of the packet as fits into 576 bytes.
   constexpr std::size_t kMostQuoted = 576 - sizeof(roce::Ipv4Header) - sizeof icmp;
   const auto ip = roce::find_ipv4(frame.header_bytes());
-  if (!ip || (ip->header.fragment.value() & kFragmentOffset) != 0) return nullptr;
+  if (!ip || (ip->header.fragment.value() & kFragmentOffset) != 0 ||
+      !names_one_host(ip->header.source))
+    return nullptr;
   const auto packet = packet_of(frame, *ip);
   if (packet.empty()) return nullptr;
   if (ip->header.protocol == kProtocolIcmp) {

@@ -2,84 +2,14 @@
 
 #include <gmock/gmock.h>
 
-#include "roce/ipv4.h"
-#include "roce/pause.h"
 #include "roce/wire.h"
 #include "tests/property.h"
-#include "topologies/leaf_spine.h"
+#include "tests/switchd/leaf.h"
 
 namespace weft::switchd {
 namespace {
 
 using testing::ElementsAre;
-
-/// 4096 bytes of payload and 82 of headers and framing, at 100 Gb/s.
-constexpr Time kFrameTime{4178 * 80};
-/// 65535 quanta of 512 bits.
-constexpr Time kPauseLifetime{std::int64_t{65535} * 5120};
-
-/// leaf0 of the default fabric: h0 to h3 on ports 0 to 3, and the spines on 4 and 5.
-class Leaf final : public NodeContext {
- public:
-  struct Sent {
-    Time at;
-    int port;
-    FramePtr frame;
-  };
-
-  explicit Leaf(const SwitchSettings& settings = {}) {
-    const auto graph = topologies::LeafSpine{}.build();
-    plan_ = {.node = {NodeId{8}, 1, graph.links(NodeId{8})},
-             .settings = settings,
-             .largest_frame = roce::largest_frame(Bytes{4096}),
-             .routes = {compute_routes(graph, Time{}, {}).front()}};
-    node = make_switch(plan_, *this);
-    node->start();
-  }
-
-  void send(PortId port, FramePtr frame, Time /*arrival*/) override {
-    sent.push_back({now(), number(port), std::move(frame)});
-  }
-  void set_timer(Time at, Timer timer) override { timers_.emplace(at, timer); }
-
-  void run_until(Time end) {
-    while (!timers_.empty() && timers_.begin()->first <= end) {
-      const auto timer = timers_.extract(timers_.begin());
-      set_now(timer.key());
-      node->handle_timer(timer.mapped());
-    }
-    set_now(end);
-  }
-  void receive(int port, FramePtr frame) const {
-    node->handle_frame(static_cast<PortId>(port), std::move(frame));
-  }
-
-  std::unique_ptr<Node> node;
-  std::vector<Sent> sent;
-
- private:
-  SwitchPlan plan_;
-  std::multimap<Time, Timer> timers_;
-};
-
-FramePtr data(std::uint32_t to, int priority = 3, std::uint16_t source_port = 1) {
-  return roce::build_frame({.destination = roce::address_of(NodeId{to}),
-                            .dscp = roce::dscp_of(static_cast<Priority>(priority)),
-                            .ecn = roce::Ecn::kCapable0,
-                            .source_port = source_port,
-                            .payload_size = 4096});
-}
-
-FramePtr pause(std::uint16_t quanta) {
-  roce::Pause pause;
-  pause.priorities.insert(roce::kDataPriority);
-  pause.quanta[3] = quanta;
-  return roce::build_pause_frame({}, pause);
-}
-
-roce::Ipv4Location ip_of(const FramePtr& frame) {
-  return roce::find_ipv4(frame->header_bytes()).value();
-}
 
 TEST(Switch, ForwardsAfterItsLatencyWithOneHopLess) {
   Leaf leaf{{.latency = nanoseconds(300)}};
