@@ -1,6 +1,9 @@
 /// `weft bench`: one run for each size and algorithm, each on an idle fabric.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <set>
+
+#include "cli/bench_settings.h"
 #include "cli/bench_sweep.h"
 #include "cli/result_folder.h"
 #include "cli/summary.h"
@@ -10,24 +13,15 @@ namespace weft::cli {
 namespace {
 
 using experiment::CollectiveResult;
+using experiment::Result;
 
-/// Nothing unless both ran to the end as the algorithms that were asked for.
+/// Nothing unless both ran to the end as the algorithms that were asked for, with data to exchange.
 std::optional<double> speedup(const CollectiveResult& baseline, const CollectiveResult& other) {
-  if (!baseline.time || !other.time || baseline.fallback || other.fallback ||
+  if (!baseline.time || !other.time || baseline.fallback || other.fallback || other.ranks < 2 ||
       *other.time == Time{}) {
     return std::nullopt;
   }
   return in_nanoseconds(*baseline.time) / in_nanoseconds(*other.time);
-}
-
-/// A speedup means little without these.
-Json settings_behind_speedup(const experiment::Experiment& experiment) {
-  return {{"collectives.channels", experiment.collectives.channels},
-          {"collectives.launch_time", to_text(experiment.collectives.launch_time)},
-          {"collectives.reduce_rate", to_text(experiment.collectives.reduce_rate)},
-          {"sharp.slots", experiment.sharp.slots},
-          {"sharp.chunk", to_text(experiment.sharp.chunk)},
-          {"sharp.alu_rate", to_text(experiment.sharp.alu_rate)}};
 }
 
 void print_heading(const experiment::Experiment& experiment, const BenchArguments& arguments,
@@ -37,8 +31,11 @@ void print_heading(const experiment::Experiment& experiment, const BenchArgument
              arguments.run.runtime);
   fmt::print("# hosts:    ring channels {}, launch_time {}, reduce_rate {}\n", hosts.channels,
              to_text(hosts.launch_time), to_text(hosts.reduce_rate));
-  fmt::print("# switches: slots {}, chunk {}, alu_rate {}\n#\n", experiment.sharp.slots,
+  fmt::print("# switches: slots {}, chunk {}, alu_rate {}\n", experiment.sharp.slots,
              to_text(experiment.sharp.chunk), to_text(experiment.sharp.alu_rate));
+  print_unusual_settings(experiment, arguments.run.file);
+  if (ranks < 2) fmt::print("# One rank has nothing to exchange, so there is no speedup.\n");
+  fmt::print("#\n");
   std::string names = fmt::format("#{:43}", "");
   std::string columns =
       fmt::format("#{:>10} {:>10} {:>9} {:>6} {:>4}", "size", "count", "type", "redop", "root");
@@ -52,32 +49,91 @@ void print_heading(const experiment::Experiment& experiment, const BenchArgument
   fmt::print("{}\n{}\n{}\n", names, columns, units.substr(0, units.find_last_not_of(' ') + 1));
 }
 
-void print_row(std::span<const CollectiveResult> row) {
-  const CollectiveResult& first = row.front();
+/// Such as "3 timeouts, 40 drops". Empty for a run that met no loss or congestion.
+std::string troubles_of(const experiment::Totals& totals) {
+  std::vector<std::string> words;
+  for (const auto& [count, name] : {std::pair{totals.timeouts, "timeout"},
+                                    {totals.drops(), "drop"},
+                                    {totals.pause_frames, "pause"},
+                                    {totals.ecn_marks, "mark"}}) {
+    if (count > 0) words.push_back(fmt::format("{} {}{}", count, name, count == 1 ? "" : "s"));
+  }
+  return fmt::format("{}", fmt::join(words, ", "));
+}
+
+void print_row(std::span<const Result> row) {
+  const CollectiveResult& first = row.front().collectives.front();
   fmt::print("{:>11} {:>10} {:>9} {:>6} {:>4}", first.size.count(),
              first.size / size_of(first.reduction.type), name_of(first.reduction.type),
              name_of(first.reduction.op), -1);
-  for (const CollectiveResult& one : row) {
+  std::vector<std::string> troubles;
+  for (const Result& run : row) {
+    const CollectiveResult& one = run.collectives.front();
     fmt::print("  {:>10} {:>6} {:>6} {:>6}", in_microseconds(one.time), decimal(one.algbw()),
                decimal(one.busbw()), count_or_dash(one.wrong));
     if (&one != &first) fmt::print("  {:>7}", decimal(speedup(first, one)));
     if (one.fallback) fmt::print(" (fell back to {})", name_of(one.algorithm));
+    if (const std::string words = troubles_of(run.totals); !words.empty())
+      troubles.push_back(fmt::format("{}: {}", name_of(one.requested), words));
   }
+  if (!troubles.empty()) fmt::print("  ! {}", fmt::join(troubles, "; "));
   fmt::print("\n");
   std::fflush(stdout);
 }
 
-Json speedups_of(std::span<const CollectiveResult> all, std::size_t algorithms) {
+Json speedups_of(std::span<const Result> runs, std::size_t algorithms) {
   Json rows = Json::array();
-  for (std::size_t index = 0; index < all.size(); ++index) {
+  for (std::size_t index = 0; index < runs.size(); ++index) {
     if (index % algorithms == 0) continue;
-    const CollectiveResult& baseline = all[index - index % algorithms];
-    rows.push_back({{"bytes", baseline.size.count()},
-                    {"algorithm", name_of(all[index].requested)},
-                    {"over", name_of(baseline.requested)},
-                    {"speedup", or_null(speedup(baseline, all[index]))}});
+    const Result& baseline = runs[index - index % algorithms];
+    const CollectiveResult& one = runs[index].collectives.front();
+    rows.push_back({{"bytes", one.size.count()},
+                    {"algorithm", name_of(one.requested)},
+                    {"over", name_of(baseline.collectives.front().requested)},
+                    {"speedup", or_null(speedup(baseline.collectives.front(), one))},
+                    {"timeouts", baseline.totals.timeouts + runs[index].totals.timeouts}});
   }
   return rows;
+}
+
+/// What `weft run` would give for each, without the tables.
+Json runs_of(std::span<const Result> runs) {
+  Json rows = Json::array();
+  for (const Result& run : runs) {
+    const CollectiveResult& one = run.collectives.front();
+    Json row{{"bytes", one.size.count()}, {"algorithm", name_of(one.requested)}};
+    add_result(row, run);
+    for (const char* table : {"flows", "collectives", "ports"}) row.erase(table);
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+/// One for each kind and algorithm: that of the smallest size, with a count of the others.
+std::vector<experiment::Finding> findings_of(std::span<const Result> runs) {
+  std::vector<experiment::Finding> findings;
+  std::set<std::pair<std::string, experiment::Algorithm>> told;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const CollectiveResult& one = runs[index].collectives.front();
+    for (const auto& [kind, message] : runs[index].findings) {
+      if (!told.emplace(kind, one.requested).second) continue;
+      std::vector<Bytes> others;
+      for (const Result& later : runs.subspan(index + 1)) {
+        if (later.collectives.front().requested == one.requested &&
+            std::ranges::count(later.findings, kind, &experiment::Finding::kind) > 0) {
+          others.push_back(later.collectives.front().size);
+        }
+      }
+      auto text = fmt::format("[{} {}] {}", name_of(one.requested), to_text(one.size), message);
+      if (others.size() == 1) text += fmt::format(" Likewise at {}.", to_text(others.back()));
+      if (others.size() > 1) {
+        text += fmt::format(" Likewise at {} more sizes, up to {}.", others.size(),
+                            to_text(others.back()));
+      }
+      findings.push_back({kind, std::move(text)});
+    }
+  }
+  return findings;
 }
 
 }  // namespace
@@ -101,27 +157,35 @@ ExitStatus bench(const BenchArguments& arguments) {
   if (arguments.run.out) clear_result_folder(*arguments.run.out);
   if (!json) print_heading(experiment, arguments, sweep, largest.fabric.hosts.size());
 
-  experiment::Result all;
+  std::vector<Result> runs;
+  Result all;
   for (const Bytes size : sweep.sizes) {
     for (const experiment::Algorithm algorithm : sweep.algorithms) {
-      const experiment::Result one = runner.run(
-          plan_for(algorithm, size), fmt::format("{} {}", name_of(algorithm), to_text(size)));
+      Result& one = runs.emplace_back(runner.run(
+          plan_for(algorithm, size), fmt::format("{} {}", name_of(algorithm), to_text(size))));
+      one.ports = std::vector<experiment::PortResult>{};  // A large fabric's would add up.
       all.collectives.push_back(one.collectives.front());
-      all.findings.insert(all.findings.end(), one.findings.begin(), one.findings.end());
       all.simulated += one.simulated;
       if (one.lateness)
         (all.lateness ? *all.lateness : all.lateness.emplace()).merge(*one.lateness);
       all.succeeded = all.succeeded && one.succeeded;
     }
-    if (!json) print_row(std::span{all.collectives}.last(sweep.algorithms.size()));
+    if (!json) print_row(std::span{runs}.last(sweep.algorithms.size()));
   }
+  all.findings = findings_of(runs);
+  experiment.workload.clear();
 
   Json document = heading(experiment.seed, runner);
   document["simulated_ns"] = in_nanoseconds(all.simulated);
-  if (all.lateness) document["max_late_ns"] = in_nanoseconds(all.lateness->most);
-  document["settings"] = settings_behind_speedup(experiment);
+  if (all.lateness) {
+    document["max_late_ns"] = in_nanoseconds(all.lateness->most);
+    document["displaced_frames"] = all.lateness->displaced_frames;
+  }
+  document["sweep"] = flags_of(arguments);
+  document["settings"] = settings_behind_speedup(experiment, arguments.run.file);
   document["collectives"] = rows_of(all.collectives);
-  document["speedups"] = speedups_of(all.collectives, sweep.algorithms.size());
+  document["runs"] = runs_of(runs);
+  document["speedups"] = speedups_of(runs, sweep.algorithms.size());
   document["findings"] = rows_of(all.findings);
   if (json) {
     fmt::print("{}", json_text(document));

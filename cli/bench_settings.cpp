@@ -1,0 +1,106 @@
+#include "cli/bench_settings.h"
+
+#include <fmt/format.h>
+
+#include "core/quantity.h"
+#include "experiment/setting_writer.h"
+#include "experiment/spelling.h"
+
+namespace weft::cli {
+namespace {
+
+using experiment::Document;
+
+constexpr std::size_t kMostFaultsShown = 4;
+
+/// Adds each value under `key` that is not as in `usual`, which may be null.
+void add_differences(Json& settings, const std::string& key, const Document& value,
+                     const Document::Entry* usual) {
+  if (value.is_scalar() && (usual == nullptr || usual->value != value))
+    settings[key] = value.text();
+  for (const Document::Entry& entry : value.entries()) {
+    add_differences(settings, entry.key == "kind" ? key : key + "." + entry.key, entry.value,
+                    usual == nullptr ? nullptr : usual->value.find(entry.key));
+  }
+}
+
+/// Those that move a speedup, but are worth naming only away from their defaults.
+Json unusual_settings(const experiment::Experiment& experiment) {
+  const experiment::Experiment usual;
+  const auto& hosts = experiment.collectives;
+  Json settings = Json::object();
+  if (experiment.nic.qps != usual.nic.qps) {
+    settings["nic.qps"] = experiment.nic.qps;
+    settings["rings"] = hosts.channels * experiment.nic.qps;
+  }
+  if (hosts.slice) settings["collectives.slice"] = to_text(*hosts.slice);
+  const auto add = [&](const char* key, auto value, auto usual_value) {
+    if (value != usual_value) settings[key] = to_text(value);
+  };
+  add("collectives.start_jitter", hosts.start_jitter, usual.collectives.start_jitter);
+  add("nic.mtu", experiment.nic.mtu, usual.nic.mtu);
+  add_differences(settings, "nic.cc", experiment::write_settings(experiment.nic).find("cc")->value,
+                  experiment::write_settings(usual.nic).find("cc"));
+  add("switch.latency", experiment.switches.latency, usual.switches.latency);
+  return settings;
+}
+
+/// Each as a file would hold it.
+std::vector<std::string> faults_of(const experiment::Experiment& experiment) {
+  std::vector<std::string> faults;
+  for (const experiment::Fault& fault : experiment.faults) {
+    faults.push_back(
+        fmt::format("{{at: {}, link: [{}]{}{}}}", to_text(fault.at), fmt::join(fault.link, ", "),
+                    fault.state ? fmt::format(", state: {}", name_of(*fault.state)) : "",
+                    fault.loss ? fmt::format(", loss: {}", *fault.loss) : ""));
+  }
+  return faults;
+}
+
+}  // namespace
+
+Json settings_behind_speedup(const experiment::Experiment& experiment, const FileArguments& file) {
+  Json settings{{"collectives.channels", experiment.collectives.channels},
+                {"collectives.launch_time", to_text(experiment.collectives.launch_time)},
+                {"collectives.reduce_rate", to_text(experiment.collectives.reduce_rate)},
+                {"sharp.slots", experiment.sharp.slots},
+                {"sharp.chunk", to_text(experiment.sharp.chunk)},
+                {"sharp.alu_rate", to_text(experiment.sharp.alu_rate)}};
+  settings.update(unusual_settings(experiment));
+  if (!experiment.faults.empty()) settings["faults"] = faults_of(experiment);
+  if (!file.assignments.empty()) settings["set"] = file.assignments;
+  return settings;
+}
+
+Json flags_of(const BenchArguments& arguments) {
+  Json flags{{"minbytes", arguments.min_bytes}, {"maxbytes", arguments.max_bytes}};
+  if (arguments.step_bytes) {
+    flags["stepbytes"] = *arguments.step_bytes;
+  } else {
+    flags["stepfactor"] = arguments.step_factor;
+  }
+  flags["datatype"] = arguments.type;
+  flags["op"] = arguments.op;
+  flags["check"] = arguments.check ? 1 : 0;
+  flags["algorithms"] = fmt::format("{}", fmt::join(arguments.algorithms, ","));
+  return flags;
+}
+
+void print_unusual_settings(const experiment::Experiment& experiment, const FileArguments& file) {
+  const Json settings = unusual_settings(experiment);
+  std::vector<std::string> words;
+  for (const auto& [key, value] : settings.items()) {
+    words.push_back(key + " " + (value.is_string() ? value.get<std::string>() : value.dump()));
+  }
+  if (!words.empty()) fmt::print("# also:     {}\n", fmt::join(words, ", "));
+  std::vector<std::string> faults = faults_of(experiment);
+  if (faults.size() > kMostFaultsShown) {
+    faults.resize(kMostFaultsShown);
+    faults.push_back(fmt::format("and {} more", experiment.faults.size() - kMostFaultsShown));
+  }
+  if (!faults.empty()) fmt::print("# faults:   {}\n", fmt::join(faults, ", "));
+  for (const std::string& assignment : file.assignments)
+    fmt::print("# set:      {}\n", experiment::excerpt(assignment));
+}
+
+}  // namespace weft::cli
