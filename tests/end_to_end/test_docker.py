@@ -190,7 +190,8 @@ def test_containers_are_confined_healthy_and_measured_on_loopback(fabric):
     for each in inspect(*containers(fabric.name)):
         settings = each["HostConfig"]
         assert (settings["Privileged"], settings["CapDrop"]) == (False, ["ALL"])
-        assert set(settings["CapAdd"] or []) <= {"NET_ADMIN", "NET_RAW", "SETGID"}
+        added = {each.removeprefix("CAP_") for each in settings["CapAdd"] or []}
+        assert added <= {"NET_ADMIN", "NET_RAW", "SETGID"}
     control = containers(fabric.name, "weft.role=control")
     eventually(lambda: inspect(*control)[0]["State"]["Health"]["Status"] == "healthy")
     ((published,),) = inspect(*control)[0]["NetworkSettings"]["Ports"].values()
