@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "core/quantity.h"
 
 namespace weft::experiment {
@@ -17,8 +19,70 @@ std::string list_of(std::span<const std::string> items) {
   return text;
 }
 
-bool ends_dead(const LinkPlan& link) {
-  return !link.changes.empty() && (!link.changes.back().up || link.changes.back().loss == 1);
+const switchd::SwitchPlan& switch_at(const FabricPlan& fabric, NodeId node) {
+  return fabric.switches[number(node) - fabric.hosts.size()];
+}
+
+const sharp::TreeNodePlan& tree_at(const FabricPlan& fabric, NodeId node, JobId job) {
+  return *std::ranges::lower_bound(switch_at(fabric, node).engine.trees, job, {},
+                                   &sharp::TreeNodePlan::job);
+}
+
+/// Of a tree on an idle fabric.
+struct TreePace {
+  /// From the farthest rank's sending of a chunk until it holds the result.
+  Time round_trip;
+  /// What a chunk takes on the slowest link or ALU.
+  Time chunk;
+};
+
+TreePace pace_below(const FabricPlan& fabric, NodeId node, JobId job) {
+  constexpr Bytes kOverhead =
+      kFraming + Bytes{sizeof(roce::EthernetHeader) + sizeof(roce::Ipv4Header) +
+                       sizeof(roce::UdpHeader) + sizeof(roce::Bth) + kIcrcSize};
+  if (number(node) < fabric.hosts.size()) return {};
+  const switchd::SwitchPlan& plan = switch_at(fabric, node);
+  const sharp::TreeNodePlan& tree = tree_at(fabric, node, job);
+  const Bytes chunk = plan.engine.settings.chunk;
+  const Bytes wire = chunk + kOverhead * divide_up(chunk.count(), plan.engine.nic.mtu.count());
+  const Time alu = time_to_send(chunk * std::ssize(tree.children), plan.engine.settings.alu_rate);
+  // The pipeline is passed into and out of the engine, and below the root again by the result.
+  const Time inside = alu + plan.settings.latency * (tree.parent ? 4 : 2);
+  TreePace pace{.chunk = alu};
+  for (const roce::ConnectionPlan& child : tree.children) {
+    const Time delay =
+        std::ranges::find(fabric.node(child.peer).links, node, &LinkPlan::peer)->delay;
+    const Time sending = time_to_send(wire, child.line_rate);
+    const TreePace below = pace_below(fabric, child.peer, job);
+    pace.round_trip = std::max(pace.round_trip, below.round_trip + (delay + sending) * 2 + inside);
+    pace.chunk = std::max({pace.chunk, below.chunk, sending});
+  }
+  return pace;
+}
+
+/// Every connection has the same.
+Time timeout_in(const FabricPlan& fabric) {
+  for (const hostagent::HostPlan& host : fabric.hosts) {
+    for (const hostagent::TaskPlan& task : host.tasks) {
+      if (!task.assignment.connections.empty()) return task.assignment.connections.front().timeout;
+    }
+  }
+  return kNever;
+}
+
+/// Such as "from 10us to 50ms" and "since 1s".
+std::vector<std::string> outages_of(const LinkPlan& link) {
+  std::vector<std::string> spans;
+  const LinkChange* start = nullptr;
+  for (const LinkChange& change : link.changes) {
+    const bool dead = !change.up || change.loss == 1;
+    if (dead == (start != nullptr)) continue;
+    if (!dead)
+      spans.push_back(fmt::format("from {} to {}", to_text(start->at), to_text(change.at)));
+    start = dead ? &change : nullptr;
+  }
+  if (start != nullptr) spans.push_back("since " + to_text(start->at));
+  return spans;
 }
 
 }  // namespace
@@ -30,7 +94,7 @@ void Diagnosis::add(const std::string& kind, std::string message) {
 void Diagnosis::examine(const FlowResult& flow, bool data_is_right, const JobShares& shares) {
   const auto job = fmt::format("The flow from {} to {}", flow.from, flow.to);
   if (!data_is_right) add("wrong-result", job + " delivered wrong data. This is a bug in Weft.");
-  examine_shares(job, flow.completion_time.has_value(), shares);
+  examine_shares(job, flow.completion_time, shares);
 }
 
 void Diagnosis::examine(const CollectiveResult& collective, const JobShares& shares) {
@@ -44,18 +108,48 @@ void Diagnosis::examine(const CollectiveResult& collective, const JobShares& sha
     add("wrong-result", fmt::format("{} has {} wrong elements. This is a bug in Weft.", job,
                                     collective.wrong.value_or(0)));
   }
-  examine_shares(job, collective.time.has_value(), shares);
+  examine_shares(job, collective.time, shares);
+  if (collective.time && collective.algorithm == Algorithm::kSharp) examine_slots(job, shares);
 }
 
-void Diagnosis::examine_shares(const std::string& job, bool finished, const JobShares& shares) {
-  if (!finished) add("stalled", fmt::format("{} did not finish: {}.", job, waits(shares)));
-  std::vector<std::string> failures;
+void Diagnosis::examine_slots(const std::string& job, const JobShares& shares) {
+  const JobId id = shares.begin()->second->job;
   for (const auto& [node, share] : shares) {
+    if (number(node) < fabric_.hosts.size()) continue;
+    const sharp::TreeNodePlan& tree = tree_at(fabric_, node, id);
+    if (tree.parent) continue;
+    const sharp::SharpSettings& settings = switch_at(fabric_, node).engine.settings;
+    const TreePace pace = pace_below(fabric_, node, id);
+    const std::int64_t needed = std::min(divide_up(pace.round_trip.count(), pace.chunk.count()),
+                                         sharp::Chunks{tree.size, settings.chunk}.count());
+    if (settings.slots >= needed) return;
+    add("few-slots",
+        fmt::format("{} was held back by its slots, not by the links: a rank may have {} chunks of "
+                    "{} under way, but could send {} in the {:.2f} us to the root and back. Try "
+                    "sharp.slots={}.",
+                    job, settings.slots, to_text(settings.chunk), needed,
+                    in_nanoseconds(pace.round_trip) / 1e3,
+                    std::bit_ceil(static_cast<std::uint64_t>(needed + needed / 8))));
+  }
+}
+
+void Diagnosis::examine_shares(const std::string& job, std::optional<Time> time,
+                               const JobShares& shares) {
+  if (!time) add("stalled", fmt::format("{} did not finish: {}.", job, waits(shares)));
+  std::vector<std::string> failures;
+  std::int64_t timeouts = 0;
+  for (const auto& [node, share] : shares) {
+    timeouts += share->transport.timeouts;
     for (const Complaint& failure : share->broken_connections) {
       auto text = fmt::format("{} gave up on {} ({})", fabric_.name(node),
                               fabric_.name(failure.peer), failure.detail);
       if (failures.empty() || failures.back() != text) failures.push_back(std::move(text));
     }
+  }
+  // A shorter job timed out only over its last ACKs, after it had finished.
+  if (timeouts > 0 && time > timeout_in(fabric_)) {
+    const double waited = static_cast<double>(timeouts) * in_nanoseconds(timeout_in(fabric_));
+    timeout_share_ = std::max(timeout_share_, waited / in_nanoseconds(*time));
   }
   if (failures.empty()) return;
   add("retries-exhausted",
@@ -79,17 +173,47 @@ std::string Diagnosis::waits(const JobShares& shares) const {
   return list_of(near);
 }
 
-std::string Diagnosis::dead_links() const {
+std::string Diagnosis::outages() const {
   std::vector<std::string> links;
   for (std::size_t index = 0; index < fabric_.names.size(); ++index) {
     const NodeId node = topologies::node_id(index);
     for (const LinkPlan& link : fabric_.node(node).links) {
-      if (link.peer < node || !ends_dead(link)) continue;
-      links.push_back(fmt::format("{} to {}, since {}", fabric_.name(node), fabric_.name(link.peer),
-                                  to_text(link.changes.back().at)));
+      if (link.peer < node) continue;
+      for (const std::string& span : outages_of(link)) {
+        links.push_back(
+            fmt::format("{} to {}, {}", fabric_.name(node), fabric_.name(link.peer), span));
+      }
     }
   }
   return list_of(links);
+}
+
+void Diagnosis::examine_timeouts(const Result& result) {
+  const Totals& totals = result.totals;
+  if (totals.timeouts == 0) return;
+  const Time timeout = timeout_in(fabric_);
+  const auto what =
+      fmt::format("Senders timed out {} time{} and resent {} packets", totals.timeouts,
+                  totals.timeouts == 1 ? "" : "s", totals.retransmitted_packets);
+  const auto hog = std::ranges::find_if(result.ports, [&](const PortResult& port) {
+    return port.lane.priority > roce::kControlPriority && port.lane.busy >= timeout / 2;
+  });
+  if (hog != result.ports.end()) {
+    add("starved-acks",
+        fmt::format("{}. Data at priority {} goes before ACKs, which have priority {}, and kept "
+                    "links such as {} to {} busy. Give the workload a lower priority.",
+                    what, number(hog->lane.priority), number(roce::kControlPriority), hog->node,
+                    hog->peer));
+  } else if (totals.drops() == 0) {
+    add("spurious-timeouts", what +
+                                 ", though nothing was lost: queues or pauses outlasted "
+                                 "nic.timeout. Raise it.");
+  }
+  if (totals.drops() == 0 || timeout_share_ == 0) return;
+  add("timeouts",
+      fmt::format("{}. The time is {} the wait for nic.timeout ({}), and depends on "
+                  "which frames the seed loses. Compare several seeds.",
+                  what, timeout_share_ >= 0.5 ? "largely" : "partly", to_text(timeout)));
 }
 
 std::vector<Finding> Diagnosis::conclude(const Result& result) {
@@ -97,8 +221,8 @@ std::vector<Finding> Diagnosis::conclude(const Result& result) {
     if (count <= kMostListed) continue;
     findings_.push_back({kind, fmt::format("The same holds for {} more.", count - kMostListed)});
   }
-  if (const auto links = dead_links(); !result.succeeded && !links.empty()) {
-    add("link-down", fmt::format("These links carry nothing: {}.", links));
+  if (const auto links = outages(); !result.succeeded && !links.empty()) {
+    add("link-down", fmt::format("These links carried nothing: {}.", links));
   }
 
   std::vector<std::string> stuck;
@@ -110,12 +234,7 @@ std::vector<Finding> Diagnosis::conclude(const Result& result) {
   if (!stuck.empty()) {
     add("deadlock", fmt::format("PFC holds these queues for ever: {}.", list_of(stuck)));
   }
-  if (result.totals.timeouts > 0 && result.totals.drops() == 0) {
-    add("spurious-timeouts",
-        fmt::format("Senders timed out {} times and resent {} packets, though nothing was lost: "
-                    "queues or pauses outlasted nic.timeout. Raise it.",
-                    result.totals.timeouts, result.totals.retransmitted_packets));
-  }
+  examine_timeouts(result);
   return std::move(findings_);
 }
 

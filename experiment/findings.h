@@ -22,13 +22,18 @@ class Diagnosis {
 
  private:
   void add(const std::string& kind, std::string message);
-  void examine_shares(const std::string& job, bool finished, const JobShares& shares);
+  /// `time` is nothing for a job that did not finish.
+  void examine_shares(const std::string& job, std::optional<Time> time, const JobShares& shares);
+  void examine_slots(const std::string& job, const JobShares& shares);
+  void examine_timeouts(const Result& result);
   [[nodiscard]] std::string waits(const JobShares& shares) const;
-  [[nodiscard]] std::string dead_links() const;
+  [[nodiscard]] std::string outages() const;
 
   const FabricPlan& fabric_;
   std::vector<Finding> findings_;
   std::map<std::string, std::size_t> counts_;
+  /// Over the jobs that finished, the largest sum of one's timeouts as a share of its time.
+  double timeout_share_ = 0;
 };
 
 }  // namespace weft::experiment

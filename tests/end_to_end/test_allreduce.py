@@ -1,5 +1,7 @@
 """The ring against in-network all-reduce on the default fabric, against their bounds."""
 
+import re
+
 import pytest
 
 ALGORITHMS = ["ring", "sharp"]
@@ -115,3 +117,82 @@ def test_a_collective_without_a_group_falls_back_and_says_why(weft):
     assert (second["requested_algorithm"], second["wrong"]) == ("sharp", 0)
     assert "leaf0 has no free group" in second["fallback"]
     assert [one["kind"] for one in result["findings"]] == ["fallback"]
+
+
+def findings_of(result):
+    return {one["kind"]: one["message"] for one in result["findings"]}
+
+
+def test_an_outage_is_named_though_it_ended(weft):
+    link = {"link": ["h0", "leaf0"]}
+    faults = [{**link, "at": "10us", "state": "down"}, {**link, "at": "50ms", "state": "up"}]
+    faults += [{**link, "at": "60ms", "loss": 1}, {**link, "at": "70ms", "state": "down"}]
+    result = weft.run(allreduce("ring", "4MiB"), {"faults": faults}, status=1)
+    assert findings_of(result)["link-down"].endswith(
+        ": h0 to leaf0, from 10us to 50ms; h0 to leaf0, since 60ms."
+    )
+
+
+def test_too_few_slots_are_named_with_a_number_that_fills_the_links(weft):
+    fabric = {"topology.link": {"rate": "800G", "delay": "5us"}, "payload": "none"}
+    result = weft.run(allreduce("sharp", "16MiB"), fabric)
+    # A chunk takes 41.78 ns on each of four links, so the round trip holds 483 of them.
+    assert re.search(r"256 chunks.* 483 in the 20.17 us.*=1024", findings_of(result)["few-slots"])
+    enough = weft.run(allreduce("sharp", "16MiB"), {**fabric, "sharp.slots": 1024})
+    assert enough["findings"] == []
+    assert only(enough)["time_ns"] == pytest.approx(4096 * 41.82 + 20_170, rel=0.01)
+    assert weft.run(allreduce("sharp", "1MiB"), fabric)["findings"] == []
+
+
+@pytest.mark.parametrize(
+    "settings", [{"switch.latency": "2us"}, {"sharp.chunk": "16KiB"}, {"sharp.alu_rate": "200G"}]
+)
+def test_slots_are_blamed_only_where_more_would_help(weft, settings):
+    def run(slots):
+        more = {"sharp.slots": slots, "payload": "none"}
+        return weft.run(allreduce("sharp", "8MiB"), {**settings, **more})
+
+    needed = int(re.search(r"could send (\d+)", findings_of(run(1))["few-slots"])[1])
+    best = only(run(4096))["time_ns"]
+    assert run(needed)["findings"] == []
+    assert only(run(needed))["time_ns"] < 1.03 * best
+    assert only(run(needed * 3 // 4))["time_ns"] > 1.1 * best
+
+
+def test_collectives_keep_to_the_rate_of_a_slow_uplink(weft):
+    settings = {"topology.uplink.rate": "25G", "collectives.channels": 1, "payload": "none"}
+    ring, sharp = (weft.run(allreduce(one, "16MiB"), settings) for one in ALGORITHMS)
+    assert 0.98 <= only(sharp)["algbw_GBps"] / (SHARP_BOUND / 4) <= 1
+    assert only(ring)["time_ns"] / only(sharp)["time_ns"] == pytest.approx(2 * 7 / 8, rel=0.03)
+    for result in (ring, sharp):
+        assert result["totals"]["ecn_marks"] == result["totals"]["pause_frames"] == 0
+
+
+def test_switch_latency_delays_a_tree_without_throttling_it(weft):
+    settings = {
+        "topology.hosts_per_leaf": 32,
+        "topology.link.rate": "400G",
+        "switch": {"latency": "1us", "buffer": "8MiB"},
+        "payload": "none",
+    }
+    # 1024 chunks back to back; the last crosses four links, and a pipeline six times.
+    bound = 1023 * 4182 * 0.02 + 4 * (1000 + 4182 * 0.02) + 6 * 1000
+    assert bound <= only(weft.run(allreduce("sharp", "4MiB"), settings))["time_ns"] <= 1.01 * bound
+
+
+@pytest.mark.parametrize("spine", ["spine0", "spine1"])
+def test_a_tree_avoids_a_link_that_is_down_at_its_start(weft, spine):
+    fault = {"at": "10us", "link": ["leaf0", spine], "state": "down"}
+    workload = allreduce("sharp", "1MiB", start="1ms")
+    result = weft.run(workload, {"faults": [fault]})
+    assert result["totals"]["drops"] == 0
+    assert only(result) == only(weft.run(workload))
+
+
+def test_a_timeout_after_the_end_is_not_blamed_for_the_time(weft):
+    # Every rank has its result after 4.03 us, and the ACKs are held for 8 us more.
+    link = {"link": ["h0", "leaf0"]}
+    faults = [{**link, "at": "5us", "state": "down"}, {**link, "at": "1ms", "state": "up"}]
+    result = weft.run(allreduce("sharp", 8), {"faults": faults})
+    assert result["totals"]["timeouts"] > 0
+    assert result["findings"] == []

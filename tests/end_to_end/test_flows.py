@@ -1,5 +1,7 @@
 """Flows and incasts on the default fabric, against arithmetic."""
 
+import json
+
 import pytest
 
 # A byte takes 0.08 ns at 100 Gb/s, and a full packet carries 82 bytes of headers and framing.
@@ -142,3 +144,62 @@ def test_a_cycle_of_pauses_ends_as_a_deadlock(weft):
     message = next(f["message"] for f in result["findings"] if f["kind"] == "deadlock")
     assert all(f"s{i} to s{(i + 1) % 5}" in message for i in range(5))
     assert all(one["fct_ns"] is None for one in result["flows"])
+
+
+@pytest.mark.parametrize("qps", [1, 3])
+def test_a_flow_with_a_duration_fills_it_and_stops(weft, qps):
+    item = {"kind": "flow", "from": "h0", "to": "h1", "duration": "1ms", "start": "30us"}
+    result = weft.run(item, {"nic.qps": qps})
+    (one,) = result["flows"]
+    # A message of 64KiB is 16 packets, of which the first has 16 more bytes of headers.
+    message_ns = (16 * 4178 + 16) * BYTE_NS
+    messages, rest = divmod(one["bytes"], 65536)
+    assert rest == 0
+    assert 0 <= messages - 1e6 / message_ns <= qps
+    last_trip = 4000 + (4178 + 2 * 86) * BYTE_NS
+    assert one["fct_ns"] == pytest.approx(messages * message_ns + last_trip, abs=5)
+    assert result["totals"]["data_packets"] == 16 * messages
+
+
+def test_the_shortest_duration_sends_one_message(weft):
+    item = {"kind": "flow", "from": "h0", "to": "h4", "duration": "1ns"}
+    assert weft.run(item)["flows"][0]["bytes"] == 65536
+
+
+def test_an_incast_with_a_duration_shares_the_link(weft):
+    item = {"kind": "incast", "to": "h0", "senders": 4, "duration": "2ms"}
+    result = weft.run(item, {"nic.cc": "none", "switch.buffer": "1MiB"}, source="star")
+    sizes = [one["bytes"] for one in result["flows"]]
+    assert sum(sizes) * 8 / last_finish(result) == pytest.approx(GOODPUT_GBPS, rel=0.005)
+    assert min(sizes) > 0.9 * max(sizes)
+    # What the buffer holds, and a message from each sender, drain after the end.
+    assert 2e6 < last_finish(result) < 2e6 + (2**20 + 4 * 65536) * BYTE_NS
+
+
+def test_a_permutation_with_a_duration_fills_every_link_of_a_star(weft):
+    result = weft.run({"kind": "permutation", "duration": "1ms"}, source="star")
+    rates = [one["goodput_gbps"] for one in result["flows"]]
+    assert rates == pytest.approx([GOODPUT_GBPS] * 8, rel=0.01)
+
+
+def test_a_flow_with_a_duration_survives_loss_and_says_what_its_time_is(weft):
+    item = {"kind": "flow", "from": "h0", "to": "h4", "duration": "2ms"}
+    result = weft.run(item, {"faults": [{"link": ["h4", "leaf1"], "loss": 0.1}]})
+    assert result["totals"]["data_packets"] * 4096 == result["flows"][0]["bytes"]
+    assert [one["kind"] for one in result["findings"]] == ["timeouts"]
+
+
+@pytest.mark.parametrize("amount", [{}, {"size": "1MB", "duration": "1ms"}])
+def test_a_flow_needs_a_size_or_a_duration(weft, amount):
+    item = json.dumps({"kind": "permutation", **amount})
+    assert "either a size or" in weft("run", "star", f"--set=workload=[{item}]", status=2).stderr
+
+
+def test_acks_behind_data_of_priority_7_are_named(weft):
+    def kinds(priority):
+        back = flow("100MB", priority=priority, **{"from": "h4", "to": "h0"})
+        result = weft.run([flow("1MB"), back], {"payload": "none", "nic.window": "1GiB"})
+        return [one["kind"] for one in result["findings"]]
+
+    assert kinds(7) == ["starved-acks"]
+    assert kinds(5) == []
