@@ -48,6 +48,19 @@ void check_version(const Document& document) {
                   kFormatVersion));
 }
 
+/// Whether a map on the way lacks the key. An item of a list or an override is still the place to
+/// mend what it leaves out, so this is false inside them.
+bool is_left_out(const Document& node, std::string_view key) {
+  const std::string_view part = key.substr(0, key.find_first_of(".["));
+  if (part.empty() || part == "overrides" || node.is_list() ||
+      part.find_first_not_of("0123456789") == std::string_view::npos) {
+    return false;
+  }
+  const Document::Entry* entry = node.find(part);
+  return entry == nullptr ||
+         is_left_out(entry->value, key.substr(std::min(key.size(), part.size() + 1)));
+}
+
 }  // namespace
 
 ExperimentFile ExperimentFile::open(const std::string& source,
@@ -64,6 +77,10 @@ ExperimentFile::ExperimentFile(Document document) : document_(std::move(document
 }
 
 void ExperimentFile::refuse(const SettingError& error) const {
+  if (is_left_out(document_, error.key())) {
+    Place{document_.place().source}.refuse(
+        fmt::format("{} (not set, so the default): {}", error.key(), error.what()));
+  }
   throw InputError(
       fmt::format("{}: {}: {}", place_of(document_, error.key()), error.key(), error.what()));
 }

@@ -33,6 +33,13 @@ std::vector<NodeId> find_hosts(const topologies::Graph& graph,
   }
   if (names->empty())
     throw SettingError(key, "the list is empty; name hosts, or remove it for all");
+  if (const std::string& only = names->front();
+      names->size() == 1 && !graph.find(only) && !only.empty() &&
+      only.find_first_not_of("0123456789") == std::string::npos) {
+    throw SettingError(key,
+                       fmt::format("it takes a list of hosts, not a count; write it like [{}, {}]",
+                                   graph.names().front(), graph.names()[graph.hosts() - 1]));
+  }
   std::unordered_set<NodeId> seen;
   for (const std::string& name : *names) {
     const auto item = fmt::format("{}.{}", key, hosts.size());

@@ -37,7 +37,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return rows[a.size() % 3][b.size()];
 }
 
-/// Near means that at most a third of the letters differ, or that one word starts the other.
+/// Near means one slip, or one for every three letters of the shorter word, or that one word starts
+/// the other.
 const std::string* nearest(std::string_view word, std::span<const std::string> known) {
   if (word.size() > kLongestCompared) return nullptr;
   const std::string typed = folded_name(word);
@@ -49,7 +50,8 @@ const std::string* nearest(std::string_view word, std::span<const std::string> k
     const std::size_t distance = edit_distance(typed, name);
     const auto [shorter, longer] = std::minmax({typed.size(), name.size()});
     const bool is_start = shorter >= 3 && (name.starts_with(typed) || typed.starts_with(name));
-    if (distance < least && (distance <= (longer + 1) / 3 || is_start)) {
+    const std::size_t slips = longer < 2 ? 0 : std::max<std::size_t>(1, shorter / 3);
+    if (distance < least && (distance <= slips || is_start)) {
       best = &candidate;
       least = distance;
     }
@@ -104,6 +106,10 @@ bool lacks_space_after_colon(std::string_view text) {
 
 std::string missing_space_message(std::string_view text) {
   const std::size_t value = text.find(':') + 1;
+  if (text.substr(value).starts_with("\u00a0")) {
+    return fmt::format("a no-break space (U+00A0) follows '{}'; retype it as a plain space",
+                       excerpt(text.substr(0, value)));
+  }
   return fmt::format("a space is missing after the colon; write '{} {}'",
                      excerpt(text.substr(0, value)), excerpt(text.substr(value)));
 }

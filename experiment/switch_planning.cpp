@@ -12,8 +12,16 @@
 namespace weft::experiment {
 namespace {
 
-/// `key` is the group in which the switch's settings were written.
-void check(const switchd::SwitchPlan& plan, const std::string& name, const std::string& key) {
+/// Rounded up to whole KiB, or past 10MiB to whole MiB.
+std::string rounded_text(Bytes size) {
+  const Bytes unit = size < mebibytes(10) ? kibibytes(1) : mebibytes(1);
+  return fmt::format("{}{}", divide_up(size.count(), unit.count()),
+                     unit == kibibytes(1) ? "KiB" : "MiB");
+}
+
+/// `key` is the group in which the switch's settings were written, over those in `common`.
+void check(const switchd::SwitchPlan& plan, const std::string& name, const std::string& key,
+           const switchd::SwitchSettings& common) {
   const switchd::SwitchSettings& settings = plan.settings;
   for (const LinkPlan& link : plan.node.links) {
     const switchd::EcnMarker marker{settings.ecn, link.rate};
@@ -28,11 +36,11 @@ void check(const switchd::SwitchPlan& plan, const std::string& name, const std::
   const Bytes needed = settings.buffer - shared + plan.largest_frame * 2;
   if (settings.buffer >= needed) return;
   throw SettingError(
-      key + ".buffer",
-      fmt::format("{} is too small for {}, whose PFC headroom takes {}; raise it above {}KiB, or "
+      settings.buffer == common.buffer ? "switch.buffer" : key + ".buffer",
+      fmt::format("{} is too small for {}, whose PFC headroom takes {}; raise it above {}, or "
                   "use shorter links or `pfc: false`",
-                  to_text(settings.buffer), name, to_text(settings.buffer - shared),
-                  needed / kibibytes(1) + 1));
+                  to_text(settings.buffer), name, rounded_text(settings.buffer - shared),
+                  rounded_text(needed)));
 }
 
 }  // namespace
@@ -63,7 +71,7 @@ std::vector<switchd::SwitchPlan> plan_switches(const Experiment& experiment,
   }
   if (live != nullptr) live->apply_to(plans);
   for (std::size_t index = 0; index < plans.size(); ++index) {
-    check(plans[index], graph.name(plans[index].node.id), keys[index]);
+    check(plans[index], graph.name(plans[index].node.id), keys[index], experiment.switches);
   }
   return plans;
 }

@@ -125,6 +125,9 @@ class TreeBuilder final : public YAML::EventHandler {
     if (!is_utf8(text)) place.refuse("this text is not UTF-8; save it in that encoding");
     const bool is_text = tag == "!" || tag == "tag:yaml.org,2002:str";
     Document node = is_text ? Document::quoted(text, place) : Document::scalar(text, place);
+    if (!is_text && !open_.empty() && open_.back().is_map && !open_.back().key) {
+      source_.refuse_if_false_key(text, mark.line, mark.pos);
+    }
     const bool could_be_entry = open_.empty() ? source_.origin() == YamlSource::Origin::kFile
                                               : open_.back().key.has_value();
     if (could_be_entry && source_.starts_line(mark.line, mark.column) && is_run_together(node)) {

@@ -11,6 +11,11 @@
 namespace weft::experiment {
 namespace {
 
+constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kNoBreakSpace = "\u00a0";
+constexpr std::string_view kNoBreakSpaceAtKey =
+    "a no-break space (U+00A0) stands next to the key; remove it, or retype it as a plain space";
+
 bool is_one_of(char letter, std::string_view letters) {
   return letters.find(letter) != std::string_view::npos;
 }
@@ -90,6 +95,7 @@ YamlSource::YamlSource(std::string_view bytes, Place whole, Origin origin)
                             static_cast<int>(*control)));
   }
   index_lines();
+  refuse_fences();
   match_brackets();
 }
 
@@ -104,6 +110,13 @@ void YamlSource::index_lines() {
                       .indentation = static_cast<std::uint32_t>(indentation.size()),
                       .has_tab = std::ranges::count(indentation, '\t') > 0});
     start = end + 1;
+  }
+}
+
+void YamlSource::refuse_fences() const {
+  for (int line = 0; line < std::ssize(lines_); ++line) {
+    if (!content(line).starts_with("```")) continue;
+    place(line).refuse("``` is a Markdown fence, not YAML; remove each such line");
   }
 }
 
@@ -167,6 +180,20 @@ void YamlSource::refuse_if_indented_by_tab(int line) const {
   }
 }
 
+void YamlSource::refuse_if_false_key(std::string_view key, int line, std::size_t position) const {
+  if (key.find(kNoBreakSpace) != std::string_view::npos && !lacks_space_after_colon(key)) {
+    place(line).refuse(kNoBreakSpaceAtKey);
+  }
+  if (position < 2 || position >= text_.size() || text_[position - 1] != ',' ||
+      !is_one_of(text_[position - 2], kDigits) || !is_one_of(text_[position], kDigits)) {
+    return;
+  }
+  const std::size_t start = text_.find_last_not_of(kDigits, position - 2) + 1;
+  place(line).refuse(fmt::format(
+      "the comma in '{}{}' ends the value, since it is inside braces; use a point, or no separator",
+      excerpt(text_.substr(start, position - start)), excerpt(key)));
+}
+
 void YamlSource::refuse_nesting(int line) const {
   place(line).refuse(fmt::format(
       "lists and maps nest deeper than the limit of {}; check the brackets and the indentation",
@@ -190,6 +217,10 @@ void YamlSource::refuse_syntax(int line, std::string_view complaint) const {
     std::string_view words = content(suspect);
     if (words.starts_with("- ")) words.remove_prefix(2);
     if (lacks_space_after_colon(words)) place(suspect).refuse(missing_space_message(words));
+    if (words.substr(0, words.find(':')).find(kNoBreakSpace) != std::string_view::npos &&
+        !words.starts_with('#')) {
+      place(suspect).refuse(kNoBreakSpaceAtKey);
+    }
   }
   if (!unclosed_.empty() && unclosed_.back().line <= line) {
     const auto [mark, opened] = unclosed_.back();

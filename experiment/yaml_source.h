@@ -29,6 +29,8 @@ class YamlSource {
   [[nodiscard]] bool starts_line(int line, int column) const;
 
   void refuse_if_indented_by_tab(int line) const;
+  /// `key` is unquoted, and starts at `position` in the text. Refuses what is no key but a slip.
+  void refuse_if_false_key(std::string_view key, int line, std::size_t position) const;
   [[noreturn]] void refuse_nesting(int line) const;
   [[noreturn]] void refuse_node_count(int line) const;
   /// Takes yaml-cpp's message, and the line at which it gave up.
@@ -47,6 +49,7 @@ class YamlSource {
   };
 
   void index_lines();
+  void refuse_fences() const;
   void match_brackets();
   /// Closes the open quote if it ends at `index`. Returns how many further letters to skip.
   std::size_t step_in_quotes(std::size_t index);

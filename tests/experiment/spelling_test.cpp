@@ -27,5 +27,12 @@ TEST(Excerpt, IsOneLineAndCutsBetweenCharacters) {
   EXPECT_EQ(excerpt(std::string(99, 'x') + "\u00b5s"), std::string(99, 'x') + "...");
 }
 
+TEST(Suggestion, TakesTwoSlipsInAShortWordForAnotherWord) {
+  const std::vector<std::string> known{"at", "link", "state", "loss"};
+  EXPECT_EQ(suggestion("rate", known), "use one of at, link, state, loss");
+  EXPECT_EQ(suggestion("node", known), "use one of at, link, state, loss");
+  EXPECT_EQ(suggestion("sate", known), "did you mean 'state'?");
+}
+
 }  // namespace
 }  // namespace weft::experiment
