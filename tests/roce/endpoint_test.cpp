@@ -213,5 +213,41 @@ TEST(Endpoint, QueuePairsTakeTurns) {
   EXPECT_THAT(turns, ElementsAre(0, 1, 0, 1, 0, 1));
 }
 
+TEST(Retract, TakesBackTheMessagesThatHaveNotBegunAndLeavesNoGapInPsns) {
+  for (const auto& [packets_out, kept] : {std::pair{0, 1}, {4, 1}, {5, 2}, {12, 3}}) {
+    ConnectedPair pair;
+    const auto post = [&](std::int64_t index) {
+      const Extent part = Side::part(1024 * index, 1024);
+      pair.a.endpoint.post_send(pair.now, kFirstQpn, {0, part, part});
+    };
+    for (int index = 0; index < 3; ++index) post(index);
+    for (int i = 0; i < packets_out; ++i) {
+      pair.now += nanoseconds(100);
+      pair.b.endpoint.handle_frame(pair.now, *pair.a.poll(pair.now));
+    }
+    EXPECT_EQ(pair.a.endpoint.retract_sends(kFirstQpn), kibibytes(3 - kept));
+    post(kept);
+    pair.run();
+    const Extent written = Side::part(0, std::int64_t{1024} * (kept + 1));
+    EXPECT_EQ(pair.a.statuses(), std::vector(kept + 1, Status::kSuccess));
+    EXPECT_EQ(pair.b.read(written), pair.a.read(written));
+    EXPECT_TRUE(pair.b.untouched_outside(written));
+    EXPECT_EQ(pair.a.report().transport.retransmitted_packets, 0);
+  }
+}
+
+TEST(Retract, KeepsWhatWasSentOnceAndAwaitsResending) {
+  ConnectedPair pair;
+  for (int i = 0; i < 3; ++i)
+    pair.a.endpoint.post_send(Time{}, kFirstQpn, {0, Side::part(0, 256), Side::part(0, 256)});
+  for (int i = 0; i < 2; ++i) ASSERT_NE(pair.a.poll(microseconds(i)), nullptr);
+  pair.now = microseconds(200);
+  pair.a.endpoint.handle_timer(pair.now);
+  EXPECT_EQ(pair.a.endpoint.retract_sends(kFirstQpn), Bytes{256});
+  pair.run();
+  EXPECT_EQ(pair.b.endpoint.delivered(), Bytes{512});
+  EXPECT_EQ(pair.a.statuses(), std::vector(2, Status::kSuccess));
+}
+
 }  // namespace
 }  // namespace weft::roce

@@ -8,6 +8,7 @@
 #include "roce/ipv4.h"
 #include "tests/property.h"
 #include "tests/roce/connected_pair.h"
+#include "tests/roce/ip_packets.h"
 
 namespace weft::roce {
 namespace {
@@ -239,6 +240,21 @@ TEST(Wire, MutatedTrafficNeverWritesOutsideTheRegion) {
       1000);
   EXPECT_GT(broken, 100) << "the mutations must reach the responder's checks";
   EXPECT_GT(written, 100);
+}
+
+// The identification takes the checksum through every value, those at which it wraps included.
+TEST(SpendHop, GivesTheChecksumThatAFullSumGives) {
+  IpPacket packet;
+  for (std::uint32_t identification = 0; identification <= 0xffff; ++identification) {
+    packet.identification = identification;
+    for (const std::uint8_t ttl : {1, 255}) {
+      packet.ttl = ttl;
+      const FramePtr frame = packet.frame();
+      spend_hop(*frame, find_ipv4(frame->header_bytes()).value());
+      --packet.ttl;
+      ASSERT_EQ(octets_of(*frame), packet.octets()) << identification;
+    }
+  }
 }
 
 }  // namespace

@@ -21,10 +21,10 @@ std::string draw(const Graph& graph, const Tree& tree, NodeId node) {
 
 /// The tree in brackets, or the refusal.
 std::string place(const Graph& graph, TreeManager& manager,
-                  std::initializer_list<std::uint32_t> hosts) {
+                  std::initializer_list<std::uint32_t> hosts, Time time = {}) {
   std::vector<NodeId> ranks;
   for (const std::uint32_t host : hosts) ranks.push_back(NodeId{host});
-  const auto placed = manager.place(ranks);
+  const auto placed = manager.place(ranks, time);
   const auto* tree = std::get_if<Tree>(&placed);
   return tree != nullptr ? draw(graph, *tree, tree->root) : std::get<Refusal>(placed).reason;
 }
@@ -55,6 +55,39 @@ TEST(TreeManager, AvoidsLinksThatAreDown) {
   EXPECT_EQ(place(graph, manager, {0, 4}), "spine1(leaf0(h0) leaf1(h4))");
   graph.plan_change(graph.find("spine1").value(), PortId{0}, {.up = false});
   EXPECT_THAT(place(graph, manager, {0, 4}), testing::HasSubstr("links that are up"));
+}
+
+TEST(TreeManager, JudgesALinkAtTheTreesStart) {
+  Graph graph = topologies::LeafSpine{}.build();
+  const NodeId spine = graph.find("spine0").value();
+  graph.plan_change(spine, PortId{0}, {microseconds(10), false});
+  graph.plan_change(spine, PortId{0}, {microseconds(20), true});
+  for (const auto& [start, root] : {std::pair{9, "spine0"}, {10, "spine1"}, {20, "spine0"}}) {
+    TreeManager manager{graph, 8};
+    EXPECT_THAT(place(graph, manager, {0, 4}, microseconds(start)), testing::StartsWith(root));
+  }
+}
+
+TEST(TreeManager, PrefersFastLinksToAnUnusedRoot) {
+  Graph graph = topologies::LeafSpine{}.build();
+  graph.set_rate(graph.find("spine0").value(), PortId{1}, gbps(25));
+  TreeManager manager{graph, 8};
+  EXPECT_EQ(place(graph, manager, {0, 4}), "spine1(leaf0(h0) leaf1(h4))");
+  EXPECT_EQ(place(graph, manager, {1, 5}), "spine1(leaf0(h1) leaf1(h5))");
+}
+
+TEST(TreeManager, ClimbsByTheFasterOfTwoParents) {
+  Graph graph;
+  const auto hosts = graph.add_hosts(2);
+  const auto s = graph.add_switches("s", 6);
+  // The root s0 is two links from each host's switch, s4 and s5, and from s4 by s1 or by s2.
+  graph.connect(hosts[0], s[4], {});
+  graph.connect(hosts[1], s[5], {});
+  for (const auto& [a, b] : {std::pair{4, 1}, {4, 2}, {2, 0}, {5, 3}, {3, 0}})
+    graph.connect(s[a], s[b], {});
+  graph.connect(s[1], s[0], {.rate = gbps(25)});
+  TreeManager manager{graph, 1};
+  EXPECT_EQ(place(graph, manager, {0, 1}), "s0(s2(s4(h0)) s3(s5(h1)))");
 }
 
 }  // namespace
