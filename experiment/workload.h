@@ -9,7 +9,7 @@ namespace weft::experiment {
 
 class Planner;
 
-inline constexpr Limits kInstants{Time{}, seconds(24 * 3600)};
+inline constexpr Limits kInstants{Time{}, seconds(86'400)};
 
 /// Each kind of item also has `void plan(Planner&, const std::string& key) const`, where `key` is
 /// the item's own, such as `workload.2`.
