@@ -72,7 +72,7 @@ std::vector<std::unique_ptr<Port>> open_af_packet_ports(const DaemonSetup& setup
         "net_af_packet_" + interface,
         fmt::format("iface={},blocksz={},framesz={},framecnt={}", interface, kRingBlockSize,
                     kRingSlotSize, ring_slots(each)),
-        fmt::format("{}, the link to {}", interface, each.peer), pool);
+        fmt::format("{}, the link to {}", interface, each.peer), each.foreign, pool);
     check_dpdk(port->start(), "start " + interface);
     const int socket = find_packet_socket(interface);
     if (!each.foreign) admit_only_trailers(socket);

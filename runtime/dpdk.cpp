@@ -25,7 +25,8 @@ ssize_t log_line(void* /*cookie*/, const char* text, std::size_t size) {
   return static_cast<ssize_t>(size);
 }
 
-/// DPDK's environment abstraction layer.
+/// DPDK's environment abstraction layer. It ends with the process: nothing of it lasts longer, and
+/// `rte_eal_cleanup` would wait for ever for the interrupt thread that memif ports stop.
 class Eal {
  public:
   Eal() {
@@ -56,9 +57,6 @@ class Eal {
       check_dpdk(-rte_errno, "start");
     check_call(sched_setaffinity(0, sizeof cores, &cores), "restore the CPU affinity");
   }
-  Eal(const Eal&) = delete;
-  Eal& operator=(const Eal&) = delete;
-  ~Eal() { rte_eal_cleanup(); }
 };
 
 }  // namespace
@@ -72,18 +70,15 @@ class Dpdk::Environment {
   }
 
   [[nodiscard]] rte_mempool& pool() const { return *pool_; }
-  void hold_connections() { hold_.emplace(); }
 
  private:
   Eal eal_;
   std::unique_ptr<rte_mempool, void (*)(rte_mempool*)> pool_;
-  std::optional<ConnectionHold> hold_;
 };
 
 Dpdk::Dpdk(const DaemonSetup& setup) : environment_(std::make_unique<Environment>()) {
   if (setup.kind == PortKind::kMemif) {
     ports_ = open_memif_ports(setup, environment_->pool());
-    environment_->hold_connections();
   } else {
     ports_ = open_af_packet_ports(setup, environment_->pool());
   }

@@ -39,9 +39,12 @@ DpdkPort::Burst::~Burst() {
   rte_pktmbuf_free_bulk(mbufs.data(), static_cast<unsigned>(mbufs.size()));
 }
 
-DpdkPort::DpdkPort(std::string device, const std::string& arguments, std::string name,
+DpdkPort::DpdkPort(std::string device, const std::string& arguments, std::string name, bool foreign,
                    rte_mempool& pool)
-    : name_(std::move(name)), pool_(pool), device_(std::move(device), arguments) {
+    : name_(std::move(name)),
+      foreign_(foreign),
+      pool_(pool),
+      device_(std::move(device), arguments) {
   // DPDK's own MTU stays at 1,500: the drivers refuse more, yet carry what fits their rings, whose
   // sizes they take from the arguments alone.
   const rte_eth_conf defaults{};

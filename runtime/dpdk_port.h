@@ -29,7 +29,8 @@ constexpr std::size_t ring_slots(const PortSetup& port) {
 class DpdkPort final : public Port {
  public:
   /// Probes the device and gives it one queue each way. `device` begins with its driver's name.
-  DpdkPort(std::string device, const std::string& arguments, std::string name, rte_mempool& pool);
+  DpdkPort(std::string device, const std::string& arguments, std::string name, bool foreign,
+           rte_mempool& pool);
 
   /// Zero, or a negative `errno`, after which it may be tried again.
   [[nodiscard]] int start();
@@ -38,6 +39,7 @@ class DpdkPort final : public Port {
   std::span<std::byte> stage(std::size_t size) override;
   void send_burst() override;
   void receive_burst(const std::function<void(std::span<const std::byte>)>& on_frame) override;
+  [[nodiscard]] bool is_foreign() const override { return foreign_; }
   [[nodiscard]] std::string name() const override { return name_; }
 
  private:
@@ -60,6 +62,7 @@ class DpdkPort final : public Port {
   };
 
   std::string name_;
+  bool foreign_;
   rte_mempool& pool_;
   Device device_;
   Burst staged_;

@@ -29,9 +29,13 @@ class NodeDriver : public NodeContext {
   using Update = std::function<void(Node&)>;
   /// Keeps a change for the next `apply_updates`.
   void post(Update update) { updates_.push_back(std::move(update)); }
-  /// In these two, `at` lies between now and the next event.
+  /// In these three, `at` lies between now and the next event.
   void apply_updates(Time at);
   void inject_from_stack(FramePtr frame, Time at);
+  void inject_unstamped(PortId port, FramePtr frame, Time at) {
+    set_now(at);
+    node_->handle_frame(port, std::move(frame));
+  }
   /// In place of those so far. They must outlive their use.
   void set_captures(std::vector<Capture*> captures) { captures_ = std::move(captures); }
 

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 #include <rte_alarm.h>
+#include <unistd.h>
 
 #include <bit>
 #include <filesystem>
+#include <future>
 #include <thread>
 
 namespace weft::runtime {
@@ -27,7 +29,7 @@ std::unique_ptr<DpdkPort> probe(const PortSetup& port, const fs::path& socket, r
       fmt::format("role={},socket={},socket-abstract=no,bsize={},rsize={}",
                   port.leads ? "server" : "client", socket.string(), kRingSlotSize,
                   std::countr_zero(ring_slots(port))),
-      "the memif link to " + port.peer, pool);
+      "the memif link to " + port.peer, port.foreign, pool);
 }
 
 /// The driver listens from the probe on, but turns clients away until the port has started. So the
@@ -54,46 +56,50 @@ void await(const Port& port, const auto& has_happened) {
   }
 }
 
-}  // namespace
-
-std::vector<std::unique_ptr<Port>> open_memif_ports(const DaemonSetup& setup, rte_mempool& pool) {
-  // Every node listens before it waits for any other, so that none wait in a circle.
-  std::vector<std::unique_ptr<DpdkPort>> ports;
-  for (const PortSetup& port : setup.ports) {
-    const fs::path socket = socket_of(setup, port);
-    ports.push_back(port.leads ? listen(port, socket, pool) : probe(port, socket, pool));
-  }
+void connect_all(const DaemonSetup& setup, std::span<const std::unique_ptr<DpdkPort>> ports) {
   for (std::size_t index = 0; index < ports.size(); ++index) {
     DpdkPort& port = *ports[index];
     if (!setup.ports[index].leads) await(port, [&] { return port.start() == 0; });
   }
   for (std::size_t index = 0; index < ports.size(); ++index) {
-    DpdkPort& port = *ports[index];
-    await(port, [&] { return port.is_up(); });
-    if (setup.ports[index].leads) {
-      fs::remove(socket_of(setup, setup.ports[index]));
-    } else {
-      // A server has no room to send until its client has first looked for frames.
-      port.receive_burst([](std::span<const std::byte> /*bytes*/) {});
-    }
+    await(*ports[index], [&] { return ports[index]->is_up(); });
+    if (setup.ports[index].leads) fs::remove(socket_of(setup, setup.ports[index]));
   }
-  return {std::make_move_iterator(ports.begin()), std::make_move_iterator(ports.end())};
 }
 
-ConnectionHold::ConnectionHold() {
-  struct Handover {
-    std::promise<void> held;
-    std::future<void> released;
-  } handover{.released = release_.get_future()};
-  const std::future<void> held = handover.held.get_future();
-  // Alarms ring in the interrupt thread.
-  const auto wait = [](void* argument) {
-    Handover taken = std::move(*static_cast<Handover*>(argument));
-    taken.held.set_value();
-    taken.released.wait();
+/// DPDK's interrupt thread makes the connections, and has no other work here. Left running, it
+/// would unmap a dead peer's rings under a burst, and read a closed port's memory.
+void stop_interrupt_thread() {
+  std::promise<void> stopped;
+  const std::future<void> has_stopped = stopped.get_future();
+  // Alarms ring in that thread.
+  const auto stop = [](void* promise) {
+    std::promise<void>{std::move(*static_cast<std::promise<void>*>(promise))}.set_value();
+    for (;;) pause();
   };
-  check_dpdk(rte_eal_alarm_set(1, wait, &handover), "set an alarm");
-  held.wait();
+  check_dpdk(rte_eal_alarm_set(1, stop, &stopped), "set an alarm");
+  has_stopped.wait();
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<Port>> open_memif_ports(const DaemonSetup& setup, rte_mempool& pool) {
+  std::vector<std::unique_ptr<DpdkPort>> ports;
+  try {
+    // Every node listens before it waits for any other, so that none wait in a circle.
+    for (const PortSetup& port : setup.ports) {
+      const fs::path socket = socket_of(setup, port);
+      ports.push_back(port.leads ? listen(port, socket, pool) : probe(port, socket, pool));
+    }
+    connect_all(setup, ports);
+  } catch (const std::exception&) {
+    stop_interrupt_thread();
+    throw;
+  }
+  stop_interrupt_thread();
+  // A server has no room to send until its client has first looked for frames.
+  for (const auto& port : ports) port->receive_burst([](std::span<const std::byte> /*bytes*/) {});
+  return {std::make_move_iterator(ports.begin()), std::make_move_iterator(ports.end())};
 }
 
 }  // namespace weft::runtime

@@ -12,6 +12,8 @@ namespace weft::runtime {
 class Outbox {
  public:
   Outbox(Port& port, LinkCounts& counts) : port_(port), counts_(counts) {}
+  Outbox(const Outbox&) = delete;
+  Outbox(Outbox&&) = default;
 
   /// In order of arrival.
   void queue(FramePtr frame, Time arrival) { backlog_.push_back({std::move(frame), arrival}); }

@@ -17,7 +17,7 @@ constexpr Time kLongestSlice = microseconds(16);
 constexpr std::size_t kLongestBacklog = 16'384;
 /// A sleep costs more than this.
 constexpr auto kShortestSleep = 20us;
-constexpr auto kNap = 200us;
+constexpr auto kRecheckPeriod = 200us;
 constexpr std::chrono::nanoseconds kPatience = 1s;
 /// A count of picoseconds ends at 106 days.
 constexpr Time kLongestLife = seconds(std::int64_t{100} * 24 * 3600);
@@ -30,12 +30,17 @@ PacedDriver::PacedDriver(const NodePlan& plan, const NodeFactory& factory,
                          const Surroundings& surroundings)
     : NodeDriver(plan, factory, nullptr), id_(plan.id), surroundings_(surroundings) {
   const Board& board = *surroundings.board;
+  links_.reserve(plan.links.size());
   for (const LinkPlan& link : plan.links) {
     const std::size_t index = links_.size();
     Port& port = *surroundings.ports[index];
     links_.push_back({link.peer, port, surroundings.bells[index],
                       board.counts(id_, static_cast<PortId>(index)),
                       Outbox{port, board.counts(link.peer, link.peer_port)}});
+    if (port.is_foreign()) {
+      links_.back().foreign.emplace(port, lateness_.lost_frames);
+      polls_ = true;
+    }
   }
   start();
 }
@@ -54,7 +59,7 @@ void PacedDriver::run(const PacedClock& clock, const std::atomic<bool>& held) {
       run_events(now);
       for (Link& link : links_) transmit(link);
     }
-    sleep(clock);
+    if (!polls_) sleep(clock);
   }
 }
 
@@ -106,6 +111,13 @@ void PacedDriver::accept(PortId id, std::span<const std::byte> bytes) {
   inject(id, std::move(frame), last);
 }
 
+void PacedDriver::receive_foreign(PortId id, Port& port, Time at) {
+  const auto accept_bare = [&](std::span<const std::byte> bytes) {
+    if (FramePtr frame = roce::read_frame(bytes)) inject_unstamped(id, std::move(frame), at);
+  };
+  port.receive_burst(std::cref(accept_bare));
+}
+
 void PacedDriver::run_events(Time now) {
   if (next_event() <= now) {
     lateness_.most = std::max(lateness_.most, now - next_event());
@@ -114,6 +126,10 @@ void PacedDriver::run_events(Time now) {
   // A node that is behind takes these at its own time, so that they displace nothing of its own.
   const Time instant = std::max(this->now(), std::min(now, next_event()));
   apply_updates(instant);
+  for (std::size_t index = 0; polls_ && index < links_.size(); ++index) {
+    Link& link = links_[index];
+    if (link.foreign) receive_foreign(static_cast<PortId>(index), link.port, instant);
+  }
   for (std::size_t i = 0; i < Port::kMostInFlight && listens_to_stack(); ++i) {
     FramePtr frame = surroundings_.tap->read();
     if (!frame) break;
@@ -130,15 +146,18 @@ bool PacedDriver::pass_to_stack(const Frame& frame) {
 }
 
 void PacedDriver::carry(PortId port, FramePtr frame, Time arrival) {
-  Outbox& outbox = links_[number(port)].outbox;
-  if (outbox.backlog() < kLongestBacklog) {
-    outbox.queue(std::move(frame), arrival);
+  Link& link = links_[number(port)];
+  if (link.foreign) {
+    link.foreign->queue(*frame);
+  } else if (link.outbox.backlog() < kLongestBacklog) {
+    link.outbox.queue(std::move(frame), arrival);
   } else {
     ++lateness_.lost_frames;
   }
 }
 
 void PacedDriver::transmit(Link& link) {
+  if (link.foreign) return link.foreign->transmit();
   if (!link.outbox.can_transmit()) return;
   const std::size_t backlog = link.outbox.backlog();
   try {
@@ -166,7 +185,7 @@ void PacedDriver::sleep(const PacedClock& clock) {
   asleep = true;
   for (const Link& link : links_) {
     if (link.missed_since) {
-      wait = std::min<decltype(wait)>(wait, kNap);
+      wait = std::min<decltype(wait)>(wait, kRecheckPeriod);
     } else if (link.inbound.sent != link.inbound.received) {
       wait = 0s;
     }

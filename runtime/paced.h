@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/driver.h"
+#include "runtime/foreign_link.h"
 #include "runtime/gate.h"
 #include "runtime/interfaces.h"
 #include "runtime/outbox.h"
@@ -52,11 +53,14 @@ class PacedDriver final : public NodeDriver {
     /// Frames that have come and that the peer has yet to count.
     std::uint32_t early = 0;
     Time last_arrival;
+    /// Takes the place of the outbox, the counts and the bell.
+    std::optional<ForeignLink> foreign;
   };
 
   void carry(PortId port, FramePtr frame, Time arrival) override;
   void receive(PortId id, Link& link);
   void accept(PortId id, std::span<const std::byte> bytes);
+  void receive_foreign(PortId id, Port& port, Time at);
   void run_events(Time now);
   void transmit(Link& link);
   void wake_peer(const Link& link) const;
@@ -65,7 +69,9 @@ class PacedDriver final : public NodeDriver {
 
   NodeId id_;
   Surroundings surroundings_;
-  std::deque<Link> links_;
+  std::vector<Link> links_;
+  /// A foreign peer rings no bell.
+  bool polls_ = false;
   Lateness lateness_;
 };
 

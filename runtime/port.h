@@ -21,6 +21,8 @@ class Port {
   virtual void send_burst() = 0;
   /// Hands over some of the frames that have come, without waiting.
   virtual void receive_burst(const std::function<void(std::span<const std::byte>)>& on_frame) = 0;
+  /// See `PortSetup::foreign`.
+  [[nodiscard]] virtual bool is_foreign() const { return false; }
   /// For messages.
   [[nodiscard]] virtual std::string name() const = 0;
 };
