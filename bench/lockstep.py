@@ -9,17 +9,23 @@ Exit status: 0 if Weft reaches a third of testpmd's rate, 1 if not, 3 if it coul
 """
 
 import argparse
-import contextlib
 import json
-import os
 import re
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
+
+from testpmd import (
+    MeasurementError,
+    af_packet_device,
+    inside,
+    namespace,
+    running,
+    testpmd,
+    two_cores,
+)
 
 TARGET_RATIO = 1 / 3
 # Ethernet, IPv4, UDP and BTH; the payload; the ICRC; lockstep's trailer.
@@ -27,53 +33,9 @@ FRAME_BYTES = 54 + 4096 + 4 + 16
 TESTPMD_SECONDS = 3
 
 
-class MeasurementError(Exception):
-    pass
-
-
-@contextlib.contextmanager
-def running(command: list[str]) -> Iterator[subprocess.Popen[str]]:
-    """The process ends with the block, and with this program."""
-    with subprocess.Popen(
-        ["setpriv", "--pdeathsig", "KILL", *command],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-@contextlib.contextmanager
-def namespace() -> Iterator[int]:
-    """A network namespace without a name, known by the id of the process that holds it."""
-    with running(["unshare", "--net", "sh", "-c", "echo ready; exec cat"]) as holder:
-        assert holder.stdout
-        if (line := holder.stdout.readline().strip()) != "ready":
-            raise MeasurementError(line)
-        yield holder.pid
-
-
-def inside(space: int, *command: str) -> list[str]:
-    return ["nsenter", f"--target={space}", "--net", *command]
-
-
-def testpmd(space: int, core: int, mode: str, runtime_directory: str) -> list[str]:
-    return inside(
-        space,
-        *("env", f"RUNTIME_DIRECTORY={runtime_directory}", "stdbuf", "-oL", "dpdk-testpmd"),
-        *("--no-huge", "-m256", "--no-pci", "--no-shconf", "--no-telemetry"),
-        f"--file-prefix={mode}",
-        f"--lcores=(0,1)@{core}",
-        "--vdev=net_af_packet0,iface=eth0,blocksz=65536,framesz=8192",
-        "--",
-        *("--mbuf-size=8448", "--total-num-mbufs=2048", "--stats-period=1"),
-        f"--forward-mode={mode}",
-        f"--txpkts={FRAME_BYTES}",
-    )
+def endpoint(space: int, core: int, mode: str, folder: str) -> list[str]:
+    options = ("--stats-period=1", f"--forward-mode={mode}", f"--txpkts={FRAME_BYTES}")
+    return testpmd(space, core, folder, [af_packet_device("eth0")], *options)
 
 
 def received_rate(receiver: subprocess.Popen[str]) -> float:
@@ -102,8 +64,8 @@ def measure_testpmd(cores: list[int]) -> float:
                 inside(space, "ip", "link", "set", "eth0", "mtu", "9000", "up"), check=True
             )
         with (
-            running(testpmd(far, cores[0], "rxonly", directory)) as receiver,
-            running(testpmd(near, cores[1], "txonly", directory)),
+            running(endpoint(far, cores[0], "rxonly", directory)) as receiver,
+            running(endpoint(near, cores[1], "txonly", directory)),
         ):
             return received_rate(receiver)
 
@@ -116,9 +78,7 @@ def measure_weft(weft: Path, size: str) -> float:
 
 
 def compare(weft: Path, size: str, rounds: int) -> float:
-    cores = sorted(os.sched_getaffinity(0))
-    if os.geteuid() != 0 or len(cores) < 2 or not shutil.which("dpdk-testpmd"):
-        raise MeasurementError("this needs root, two cores and dpdk-testpmd (package dpdk-dev)")
+    cores = two_cores()
 
     def show(label: str, theirs: float, ours: float) -> None:
         print(f"{label:<8}{theirs:>20,.0f}{ours:>20,.0f}{ours / theirs:>8.2f}", flush=True)

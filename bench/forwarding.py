@@ -1,0 +1,158 @@
+#!/usr/bin/python3
+"""Compares the packet rate of weft-switchd with that of DPDK's testpmd in the same place.
+
+The forwarder has one core and two ports. On the other core weft-bench-traffic sends it RoCE frames
+and takes them back, with no more on their way than a ring holds, so that none is lost. testpmd
+forwards in its `io` mode, which never looks at a frame. weft-switchd routes in the paced runtime,
+with its shared buffer, PFC and ECN on and no rate limit; as the generator is no Weft daemon, the
+frames carry no trailer and the switch polls. The two take turns, and their medians are compared.
+
+`waits` is the share of its time in which the generator had nothing to do. Where that is small, the
+generator holds the forwarder back. Needs root, the package dpdk-dev, and a build with the tests.
+
+Exit status: 0 if every target is met, 1 if not, 3 if it could not be measured.
+"""
+
+import argparse
+import contextlib
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from testpmd import (
+    MeasurementError,
+    af_packet_device,
+    inside,
+    namespace,
+    running,
+    testpmd,
+    two_cores,
+)
+
+PORT_KINDS = ["memif", "af_packet"]
+# The least share of testpmd's rate, by bytes of payload.
+TARGETS = {4096: 0.7, 0: 0.5}
+# Ethernet, IPv4, UDP, BTH and ICRC; and the least frame. Neither counts the FCS.
+OVERHEAD_BYTES = 58
+LEAST_FRAME_BYTES = 60
+# As in weft-switchd and the generator: 256 slots.
+RING_LOG2 = 8
+PATIENCE_S = 60
+
+
+@dataclass(frozen=True)
+class Case:
+    programs: Path
+    ports: str
+    payload_bytes: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Rates:
+    frames_per_second: float
+    waiting: float
+
+
+def prepare_testpmd_devices(ports: str, space: int, folder: str) -> list[str]:
+    if ports == "af_packet":
+        interfaces = ["weft-port0", "weft-port1"]
+        for interface in interfaces:
+            subprocess.run(inside(space, "ip", "link", "set", interface, "up"), check=True)
+        return [af_packet_device(each, f"framecnt={2**RING_LOG2}") for each in interfaces]
+    sockets = [Path(folder, f"link{link}.sock") for link in range(2)]
+    # testpmd tries to connect only once.
+    deadline = time.monotonic() + PATIENCE_S
+    while not all(socket.exists() for socket in sockets):
+        if time.monotonic() > deadline:
+            raise MeasurementError("the generator has not opened its memif sockets")
+        time.sleep(0.01)
+    return [
+        f"net_memif{link},socket={socket},socket-abstract=no,bsize=8192,rsize={RING_LOG2}"
+        for link, socket in enumerate(sockets)
+    ]
+
+
+def measure(case: Case, forwarder: str) -> Rates:
+    near_core, far_core = two_cores()
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        near, far = (stack.enter_context(namespace()) for _ in range(2))
+
+        def start(space: int, core: int, program: str, *words: object) -> subprocess.Popen[str]:
+            command = map(str, ("taskset", "-c", core, case.programs / program, *words))
+            return stack.enter_context(running(inside(space, *command)))
+
+        traffic = (forwarder, case.ports, case.payload_bytes, case.seconds)
+        generator = start(
+            near, near_core, "weft-bench-traffic", *traffic, folder, f"/proc/{far}/ns/net"
+        )
+        if forwarder == "weft":
+            start(far, far_core, "weft-switchd", "--join", folder, "--node", "switch")
+        assert generator.stdout
+        if (line := generator.stdout.readline().strip()) != "wired":
+            raise MeasurementError(line)
+        if forwarder == "testpmd":
+            devices = prepare_testpmd_devices(case.ports, far, folder)
+            options = ("--forward-mode=io", "--no-flush-rx", "--disable-link-check")
+            stack.enter_context(running(testpmd(far, far_core, folder, devices, *options)))
+        output = generator.stdout.read().strip()
+        if generator.wait() != 0:
+            raise MeasurementError(f"{forwarder} on {case.ports}: {output}")
+        return Rates(**json.loads(output.splitlines()[-1]))
+
+
+def compare(case: Case, rounds: int) -> bool:
+    """Prints a row, and says whether it meets its target."""
+    samples = [(measure(case, "testpmd"), measure(case, "weft")) for _ in range(rounds)]
+    row = f"{case.ports:<10}{max(case.payload_bytes + OVERHEAD_BYTES, LEAST_FRAME_BYTES):>6}"
+    medians = []
+    for side in zip(*samples, strict=True):
+        medians.append(statistics.median(each.frames_per_second for each in side))
+        waiting = statistics.median(each.waiting for each in side)
+        row += f"{medians[-1] / 1e6:>14.3f}{waiting:>7.0%}"
+    ratio, target = medians[1] / medians[0], TARGETS[case.payload_bytes]
+    print(f"{row}{ratio:>7.2f}{target:>8.2f}  {'met' if ratio >= target else 'missed'}", flush=True)
+    return ratio >= target
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    built = Path(__file__).resolve().parent.parent / "build/bin"
+    parser.add_argument("--bin", type=Path, default=built, help="default: build/bin")
+    parser.add_argument("--ports", choices=PORT_KINDS, help="default: both")
+    parser.add_argument("--seconds", type=float, default=1, help="of a turn; default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
+    options = parser.parse_args()
+    if options.rounds < 1 or not options.seconds > 0:
+        parser.error("--rounds must be at least 1, and --seconds above 0")
+    print(
+        f"{'ports':<10}{'bytes':>6}{'testpmd Mpps':>14}{'waits':>7}{'weft Mpps':>14}{'waits':>7}"
+        f"{'ratio':>7}{'target':>8}"
+    )
+    try:
+        for program in ("weft-bench-traffic", "weft-switchd"):
+            if not (options.bin / program).exists():
+                raise MeasurementError(
+                    f"{options.bin} has no {program}; build with -DWEFT_TESTS=ON"
+                )
+        met = [
+            compare(Case(options.bin, ports, payload_bytes, options.seconds), options.rounds)
+            for ports in ([options.ports] if options.ports else PORT_KINDS)
+            for payload_bytes in TARGETS
+        ]
+    except (MeasurementError, OSError, subprocess.CalledProcessError) as error:
+        print(f"cannot measure: {error}", file=sys.stderr)
+        return 3
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
