@@ -69,6 +69,6 @@ def testpmd(space: int, core: int, folder: str, devices: list[str], *options: st
         f"--lcores=(0,1)@{core}",
         *(f"--vdev={device}" for device in devices),
         "--",
-        *("--mbuf-size=8448", "--total-num-mbufs=2048"),
+        *("--mbuf-size=8320", "--total-num-mbufs=2048"),
         *options,
     )

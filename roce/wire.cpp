@@ -20,6 +20,21 @@ std::span<const std::byte> payload_or_zeros(const Frame& frame) {
   return {data != nullptr ? data : kZeros.data(), frame.payload_size};
 }
 
+/// GCC 12 makes a loop over single bytes of `std::ranges::copy`.
+std::byte* copy_bytes(std::span<const std::byte> bytes, std::byte* to) {
+  return std::copy_n(bytes.data(), bytes.size(), to);
+}
+
+/// The size of the headers behind the BTH, by opcode.
+constexpr auto kExtensionSizes = [] {
+  std::array<std::optional<std::uint8_t>, 256> sizes;
+  for (std::size_t opcode = 0; opcode < sizes.size(); ++opcode) {
+    const auto extensions = extensions_of(static_cast<Opcode>(opcode));
+    if (extensions) sizes[opcode] = std::optional{static_cast<std::uint8_t>(extensions->size())};
+  }
+  return sizes;
+}();
+
 struct RoceExtent {
   std::size_t header_end;
   std::size_t icrc_start;
@@ -28,15 +43,21 @@ struct RoceExtent {
 std::optional<RoceExtent> find_roce(std::span<const std::byte> bytes) {
   const auto ip = find_ipv4(bytes);
   if (!ip || !ip->is_udp()) return std::nullopt;
-  const auto udp = read_header<UdpHeader>(bytes, ip->end());
-  const auto bth = read_header<Bth>(bytes, ip->end() + sizeof(UdpHeader));
-  if (!udp || !bth || udp->destination_port.value() != kRoceUdpPort) return std::nullopt;
-  const auto extensions = extensions_of(Opcode{bth->opcode});
+  const std::size_t bth = ip->end() + sizeof(UdpHeader);
+  if (bth + sizeof(Bth) > bytes.size()) return std::nullopt;
+  // Single fields, since a copy of a whole header stalls the loads that follow it.
+  const auto udp_field = [&](std::size_t offset) {
+    return boost::endian::load_big_u16(
+        reinterpret_cast<const unsigned char*>(&bytes[ip->end() + offset]));
+  };
+  if (udp_field(offsetof(UdpHeader, destination_port)) != kRoceUdpPort) return std::nullopt;
+  const auto& extensions =
+      kExtensionSizes[std::to_integer<std::size_t>(bytes[bth + offsetof(Bth, opcode)])];
   if (!extensions) return std::nullopt;
-  const std::size_t header_end = ip->end() + sizeof(UdpHeader) + sizeof(Bth) + extensions->size();
+  const std::size_t header_end = bth + sizeof(Bth) + *extensions;
   const std::size_t end = ip->offset + ip->header.total_length.value();
   if (end > bytes.size() || end < header_end + kIcrcSize ||
-      end != ip->end() + udp->length.value()) {
+      end != ip->end() + udp_field(offsetof(UdpHeader, length))) {
     return std::nullopt;
   }
   return RoceExtent{header_end, end - kIcrcSize};
@@ -53,7 +74,7 @@ std::uint32_t compute_icrc(const Frame& frame) {
   constexpr std::size_t kBth = kUdp + sizeof(UdpHeader);
   const auto headers = frame.header_bytes().subspan(ip->offset);
   std::array<std::byte, kIp + Frame::kMaxHeader> masked{};
-  std::ranges::copy(headers, masked.begin() + kIp);
+  copy_bytes(headers, &masked[kIp]);
   const auto mask = [&](std::size_t offset, std::size_t size) {
     std::memset(&masked[offset], 0xff, size);
   };
@@ -67,8 +88,8 @@ std::uint32_t compute_icrc(const Frame& frame) {
 }
 
 void write_frame(const Frame& frame, std::span<std::byte> out) {
-  std::byte* at = std::ranges::copy(frame.header_bytes(), out.data()).out;
-  at = std::copy_n(payload_or_zeros(frame).data(), frame.payload_size, at);
+  std::byte* at = copy_bytes(frame.header_bytes(), out.data());
+  at = copy_bytes(payload_or_zeros(frame), at);
   if (frame.icrc_state != IcrcState::kAbsent) {
     const bool carried = frame.icrc_state == IcrcState::kCarried;
     boost::endian::store_little_u32(reinterpret_cast<unsigned char*>(at),
@@ -89,10 +110,10 @@ FramePtr read_frame(std::span<const std::byte> bytes) {
         reinterpret_cast<const unsigned char*>(&bytes[roce->icrc_start]));
     bytes = bytes.first(roce->icrc_start);
   }
-  std::ranges::copy(bytes.first(header_size), frame->header.begin());
+  copy_bytes(bytes.first(header_size), frame->header.data());
   frame->header_size = static_cast<std::uint8_t>(header_size);
   frame->payload_size = static_cast<std::uint16_t>(bytes.size() - header_size);
-  frame->payload = Payload{bytes.subspan(header_size)};
+  if (frame->payload_size > 0) frame->payload = Payload{bytes.subspan(header_size)};
   return frame;
 }
 

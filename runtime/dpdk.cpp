@@ -14,7 +14,8 @@
 namespace weft::runtime {
 namespace {
 
-constexpr std::uint16_t kMbufSize = 8448;
+/// The memif driver takes its fast paths only if an mbuf holds exactly what a slot does.
+constexpr std::uint16_t kMbufSize = RTE_PKTMBUF_HEADROOM + kRingSlotSize;
 /// One port at a time holds mbufs, and a burst at most.
 constexpr unsigned kMbufs = 255;
 constexpr unsigned kMbufCache = 64;

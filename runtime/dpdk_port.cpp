@@ -86,8 +86,10 @@ void DpdkPort::receive_burst(const std::function<void(std::span<const std::byte>
   Burst burst;
   burst.mbufs.resize(kLongestReceive, boost::container::default_init);
   burst.mbufs.resize(rte_eth_rx_burst(device_.id, 0, burst.mbufs.data(), kLongestReceive));
-  for (const rte_mbuf* mbuf : burst.mbufs) {
+  for (rte_mbuf*& mbuf : burst.mbufs) {
     on_frame({rte_pktmbuf_mtod(mbuf, const std::byte*), mbuf->data_len});
+    // At once, so that the next frame to be staged finds it in the cache.
+    rte_pktmbuf_free(std::exchange(mbuf, nullptr));
   }
 }
 
