@@ -104,14 +104,14 @@ def measure(case: Case, forwarder: str) -> Rates:
         output = generator.stdout.read().strip()
         if generator.wait() != 0:
             raise MeasurementError(f"{forwarder} on {case.ports}: {output}")
-        return Rates(**json.loads(output.splitlines()[-1]))
+    return Rates(**json.loads(output.splitlines()[-1]))
 
 
 def compare(case: Case, rounds: int) -> bool:
     """Prints a row, and says whether it meets its target."""
     samples = [(measure(case, "testpmd"), measure(case, "weft")) for _ in range(rounds)]
     row = f"{case.ports:<10}{max(case.payload_bytes + OVERHEAD_BYTES, LEAST_FRAME_BYTES):>6}"
-    medians = []
+    medians: list[float] = []
     for side in zip(*samples, strict=True):
         medians.append(statistics.median(each.frames_per_second for each in side))
         waiting = statistics.median(each.waiting for each in side)
