@@ -48,6 +48,7 @@ Json unusual_settings(const experiment::Experiment& experiment) {
 /// Each as a file would hold it.
 std::vector<std::string> faults_of(const experiment::Experiment& experiment) {
   std::vector<std::string> faults;
+  faults.reserve(experiment.faults.size());
   for (const experiment::Fault& fault : experiment.faults) {
     faults.push_back(
         fmt::format("{{at: {}, link: [{}]{}{}}}", to_text(fault.at), fmt::join(fault.link, ", "),

@@ -60,12 +60,16 @@ ExitStatus link(const FabricArguments& fabric, const std::string& a, const std::
   return apply(fabric, request);
 }
 
-ExitStatus set(const FabricArguments& fabric, std::vector<std::string> words) {
+ExitStatus set(const FabricArguments& fabric, std::vector<std::string> words, bool reset) {
+  if (words.empty() && !reset) {
+    throw InputError("nothing to set; write it like: weft set [NODE] switch.ecn.kmin=100KB");
+  }
   const auto is_assignment = [](const std::string& word) {
     return word.find('=') != std::string::npos;
   };
-  containers::SetRequest request;
-  if (words.size() > 1 && !is_assignment(words.front()) && is_assignment(words[1])) {
+  containers::SetRequest request{.reset = reset};
+  const bool more_follows = words.size() > 1 ? is_assignment(words[1]) : reset;
+  if (!words.empty() && !is_assignment(words.front()) && more_follows) {
     request.node = words.front();
     words.erase(words.begin());
   }

@@ -87,7 +87,7 @@ int exec(const FabricArguments& fabric, const std::string& node,
 ExitStatus link(const FabricArguments& fabric, const std::string& a, const std::string& b,
                 const std::vector<std::string>& changes);
 /// `words` are assignments, perhaps after a node.
-ExitStatus set(const FabricArguments& fabric, std::vector<std::string> words);
+ExitStatus set(const FabricArguments& fabric, std::vector<std::string> words, bool reset);
 ExitStatus counters(const FabricArguments& fabric, const std::optional<std::string>& node,
                     bool clear);
 ExitStatus capture(const FabricArguments& fabric, const CaptureArguments& arguments);

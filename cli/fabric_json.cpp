@@ -17,13 +17,10 @@ std::string text_of(const Json& document) {
 
 Json row_of(const PortRow& row) {
   const LaneReport& lane = row.lane;
-  const LaneRates rates{row};
   return {{"node", row.node},
           {"peer", row.peer},
           {"port", number(lane.port)},
           {"priority", number(lane.priority)},
-          {"gbps", rates.gbps},
-          {"utilisation", rates.utilisation},
           {"packets", lane.packets},
           {"wire_bytes", lane.wire_bytes.count()},
           {"queue_bytes", lane.queued.count()},
@@ -104,7 +101,12 @@ std::string counters_json(const FabricStatus& fabric, const CounterRows& rows) {
 }
 
 std::string top_json(const FabricStatus& fabric, const CounterRows& rows) {
-  return text_of(ports_document(fabric, rows));
+  Json document = ports_document(fabric, rows);
+  for (std::size_t index = 0; index < rows.ports.size(); ++index) {
+    const LaneRates rates{rows.ports[index]};
+    document["ports"][index].update({{"gbps", rates.gbps}, {"utilisation", rates.utilisation}});
+  }
+  return text_of(document);
 }
 
 std::string doctor_json(std::span<const containers::MachineCheck> checks) {

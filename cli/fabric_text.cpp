@@ -135,7 +135,8 @@ std::string status_text(const StatusView& view) {
     add("warning", warning);
   if (std::ranges::count(fabric.nodes, NodeStatus::State::kDead, &NodeStatus::state) > 0) {
     add("warning",
-        "a daemon has died; start its container again, or use `weft down` and `weft up`");
+        "a daemon has died or does not answer, and routes still lead through it; `weft link` takes "
+        "its links down, and `weft down` and `weft up` give a new fabric");
   }
   return text;
 }

@@ -1,12 +1,11 @@
 /// The commands that describe, start, check, enter and remove a standing fabric.
 #include <fmt/core.h>
 
-#include <thread>
-
 #include "cli/commands.h"
 #include "cli/fabric_views.h"
 #include "cli/stop_signals.h"
 #include "containers/docker.h"
+#include "containers/docker_engine.h"
 #include "containers/fabric_folder.h"
 #include "containers/fabrics.h"
 #include "containers/metrics.h"
@@ -76,29 +75,13 @@ void choose_published_port(const std::string& metrics) {
   setenv("WEFT_METRICS_PORT", address->port == 0 ? "" : std::to_string(address->port).c_str(), 1);
 }
 
-void await_containers(const std::string& name) {
-  using namespace std::chrono_literals;
-  const auto deadline = std::chrono::steady_clock::now() + 120s;
-  while (true) {
-    throw_if_stopped();
-    try {
-      const auto nodes = docker::connect(name).status().nodes;
-      const auto late = std::ranges::find_if(
-          nodes, [](const auto& node) { return node.state != containers::NodeStatus::State::kUp; });
-      if (late == nodes.end()) return;
-      throw EmulatorError(fmt::format("fabric {} did not start: {} is {}", name, late->name,
-                                      state_name(late->state)));
-    } catch (const EmulatorError&) {
-      if (std::chrono::steady_clock::now() >= deadline) throw;
-    }
-    std::this_thread::sleep_for(200ms);
-  }
-}
-
 void up_on_docker(const SupervisorOptions& fabric) {
+  // Without an engine there is nothing to remove, and trying to would hide the cause.
+  docker::prepare_engine();
   try {
     docker::up(fabric);
-    await_containers(fabric.name);
+    throw_if_stopped();
+    docker::wait_until_ready(fabric.name);
   } catch (...) {
     docker::down(fabric.name);
     // Ctrl-C reaches Compose too, whose failure is then no news.
@@ -185,7 +168,12 @@ int exec(const FabricArguments& fabric, const std::string& node,
     throw InputError(
         fmt::format("the command is missing; write it like: weft exec {} -- bash", node));
   }
-  return containers::find_fabric(fabric.name).exec(node, command);
+  const FoundFabric found = containers::find_fabric(fabric.name);
+  if (!found.on_docker && found.connect().status().activity == "lockstep") {
+    fmt::print(stderr,
+               "A run in lockstep has the fabric, and keeps ordinary traffic out until it ends.\n");
+  }
+  return found.exec(node, command);
 }
 
 void serve(const NewFabricArguments& arguments, bool spawn) {

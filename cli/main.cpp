@@ -121,10 +121,11 @@ class CommandLine {
     cable.add_option("A", node_, "The node at one end")->required();
     cable.add_option("B", peer_, "The node at the other")->required();
     cable.add_option("CHANGE", words_, "down, up, loss=0.01 or rate=50G")->required();
-    add_report("set", "Change ECN, PFC or routing, live", [this] { return set(fabric_, words_); })
-        .add_option("SETTING", words_,
-                    "[NODE] switch.ecn.kmin=100KB ...; every switch without NODE")
-        ->required();
+    CLI::App& tune = add_report("set", "Change ECN, PFC or routing, live",
+                                [this] { return set(fabric_, words_, clear_); });
+    tune.add_option("SETTING", words_,
+                    "[NODE] switch.ecn.kmin=100KB ...; every switch without NODE");
+    tune.add_flag("--reset", clear_, "First undo what was set on NODE, or without NODE all of it");
   }
 
   void add_views() {

@@ -74,7 +74,9 @@ Runner::Runner(const RunArguments& arguments) : arguments_(arguments) {
   file_.emplace(
       experiment::ExperimentFile::open(arguments.file.source, arguments.file.assignments,
                                        standing_ ? standing_->document() : experiment::Document{}));
-  if (standing_) file_->located([&] { standing_->check_topology(file_->experiment()); });
+  if (!standing_) return;
+  file_->located([&] { standing_->check_topology(file_->experiment()); });
+  standing_->check_assignments(arguments.file.assignments);
 }
 
 experiment::Plan Runner::plan(const experiment::Experiment& experiment) {
@@ -90,7 +92,10 @@ void Runner::prepare(const experiment::Plan& plan) {
     fabric.workload.clear();
     fabric.faults.clear();
     containers_.emplace(resolved_yaml(fabric));
-    standing_.emplace(containers::docker::connect(containers_->name()), std::nullopt);
+    containers::FabricClient client = containers::docker::connect(containers_->name());
+    // So that Ctrl-C removes the containers before this process ends.
+    client.catch_signals();
+    standing_.emplace(std::move(client), std::nullopt);
   }
 }
 

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <fstream>
 
 #include "cli/summary.h"
+#include "containers/supervisor.h"
 #include "core/quantity.h"
 #include "experiment/experiment_file.h"
+#include "experiment/spelling.h"
 
 namespace weft::cli {
 namespace {
@@ -18,6 +21,14 @@ std::string links_of(const topologies::Graph& graph, NodeId node) {
         fmt::format("{} ({}, {})", graph.name(link.peer), to_text(link.rate), to_text(link.delay)));
   }
   return fmt::format("{} linked to {}", graph.name(node), fmt::join(links, ", "));
+}
+
+/// With a final dot, and an override's as if it were under `switch`.
+std::string switch_key_of(const std::string& assignment) {
+  std::string key = experiment::folded_name(assignment.substr(0, assignment.find('='))) + ".";
+  if (!key.starts_with("overrides.")) return key;
+  const std::size_t after_node = key.find('.', key.find('.') + 1);
+  return "switch" + (after_node == std::string::npos ? "." : key.substr(after_node));
 }
 
 void write_capture(const std::string& path, std::span<const std::byte> bytes) {
@@ -54,6 +65,19 @@ void StandingRuns::check_topology(const experiment::Experiment& experiment) cons
   }
 }
 
+void StandingRuns::check_assignments(std::span<const std::string> assignments) const {
+  for (const std::string& assignment : assignments) {
+    for (const experiment::LiveSetting& setting : status_.live.settings) {
+      const std::string asked = switch_key_of(assignment);
+      const std::string live = switch_key_of(setting.assignment);
+      if (!asked.starts_with(live) && !live.starts_with(asked)) continue;
+      throw InputError(fmt::format(
+          "--set {}: `weft set {}` is in force and would win; undo it with `weft set --reset`",
+          assignment, setting.assignment));
+    }
+  }
+}
+
 const experiment::LiveState& StandingRuns::refresh() {
   status_ = fabric_.status();
   return status_.live;
@@ -62,6 +86,12 @@ const experiment::LiveState& StandingRuns::refresh() {
 runtime::Outcome StandingRuns::run(const experiment::FabricPlan& plan, std::string experiment,
                                    const runtime::RunOptions& options) {
   changes_before_ = status_.live.describe(plan.names);
+  quickest_hop_ = kNever;
+  for (const containers::NodeStatus& node : status_.nodes) {
+    for (const LinkPlan& link : node.links) {
+      quickest_hop_ = std::min(quickest_hop_, link.delay + time_to_send(kMinFrame, link.rate));
+    }
+  }
   containers::RunRequest request{plan, std::move(experiment), changes_before_, slowdown_};
   for (const auto& [node, capture] : options.captures) request.captured.push_back(node);
   containers::RunAnswer answer = fabric_.run(std::move(request), options.on_progress);
@@ -87,9 +117,8 @@ void StandingRuns::add_findings(experiment::Result& result) const {
     result.findings.push_back({kind, std::move(message)});
   };
   if (!changes_before_.empty()) {
-    add("live-settings",
-        fmt::format("The fabric had these changes, which the file does not hold: {}.",
-                    fmt::join(changes_before_, "; ")));
+    add("live-settings", fmt::format("These live changes were made on top of the file: {}.",
+                                     fmt::join(changes_before_, "; ")));
   }
   if (!changes_during_.empty()) {
     add("changed-live",
@@ -100,15 +129,24 @@ void StandingRuns::add_findings(experiment::Result& result) const {
     add("capture-cut",
         fmt::format("A capture reached its limit and lacks its last {} frames.", skipped_frames_));
   }
-  if (result.lateness && result.lateness->displaced_frames > 0) {
-    add("late",
-        fmt::format(
-            "The machine did not keep up with the clock: {} frames arrived up to {} us after "
-            "their time, so the times and counts are partly the machine's. Raise --slowdown "
-            "well above {}, or leave it out for an exact run in lockstep.",
-            result.lateness->displaced_frames, in_microseconds(result.lateness->most_displacement),
-            slowdown_.value_or(1)));
-  }
+  if (!result.lateness || result.lateness->displaced_frames == 0) return;
+
+  // What these would blame on the network is the machine's doing.
+  std::erase_if(result.findings, [](const experiment::Finding& finding) {
+    return finding.kind.ends_with("timeouts");
+  });
+  const runtime::Lateness& lateness = *result.lateness;
+  const double enough = slowdown_.value_or(1) * std::max(2.0, in_nanoseconds(lateness.most) /
+                                                                  in_nanoseconds(quickest_hop_));
+  add("late",
+      fmt::format(
+          "The machine did not keep up with the clock: {} frames arrived up to {} us after their "
+          "time, so "
+          "the times and counts are partly the machine's. Leave --slowdown out for an exact run in "
+          "lockstep, or raise it to about {:.0f}.",
+          lateness.displaced_frames, in_microseconds(lateness.most_displacement),
+          std::ceil(std::min(enough, containers::kSlowdowns.high))));
+  std::ranges::rotate(result.findings, std::prev(result.findings.end()));
 }
 
 }  // namespace weft::cli

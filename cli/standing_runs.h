@@ -17,6 +17,8 @@ class StandingRuns {
   [[nodiscard]] experiment::Document document() const;
   /// Throws a `SettingError` that names the first difference from the fabric's.
   void check_topology(const experiment::Experiment& experiment) const;
+  /// Throws an `InputError` for one of `--set` that an earlier `weft set` would override.
+  void check_assignments(std::span<const std::string> assignments) const;
   /// The live state, as the next run's plan must have it.
   const experiment::LiveState& refresh();
 
@@ -32,6 +34,8 @@ class StandingRuns {
   std::vector<std::string> changes_before_;
   std::vector<std::string> changes_during_;
   std::int64_t skipped_frames_ = 0;
+  /// The least time in which a frame crosses a link.
+  Time quickest_hop_;
 };
 
 }  // namespace weft::cli

@@ -101,13 +101,18 @@ ExitStatus top(const FabricArguments& fabric, const TopArguments& arguments) {
   FabricClient client = containers::connect_to_fabric(fabric.name);
   FabricStatus status = client.status();
   const std::optional<NodeId> only = find_only(status, arguments.node);
-  CounterRows earlier = rows_of(status, client.counters({}), only);
+  const auto read = [&](bool of_runs) {
+    return rows_of(status, client.counters({.of_runs = of_runs}), only);
+  };
+  std::pair earlier{read(true), read(false)};
   if (!fabric.json) note_stop_signals();
   for (int frame = 0;
        frame != arguments.count && rest(Seconds{arguments.interval_s}, STDOUT_FILENO); ++frame) {
     status = client.status();
-    CounterRows later = rows_of(status, client.counters({}), only);
-    CounterRows rows = rows_between(earlier, later);
+    std::pair later{read(true), read(false)};
+    // A run's microseconds would vanish among the seconds of idling around it.
+    CounterRows rows = rows_between(earlier.first, later.first);
+    if (time_covered(rows) == Time{}) rows = rows_between(earlier.second, later.second);
     earlier = std::move(later);
     sort_busiest_first(rows.ports);
     if (fabric.json) {

@@ -45,14 +45,16 @@ void DaemonGroup::send_to_living(const runtime::OutgoingMessage& message) {
   }
 }
 
-void DaemonGroup::discard_replies() {
-  for (std::size_t node = 0; node < size(); ++node) {
-    try {
-      if (owes_[node]) receive_any(node);
-    } catch (const std::runtime_error&) {
-      owes_[node] = false;
-    }
+void DaemonGroup::discard_reply(std::size_t node) {
+  try {
+    if (owes_[node]) receive_any(node);
+  } catch (const std::runtime_error&) {
+    owes_[node] = false;
   }
+}
+
+void DaemonGroup::discard_replies() {
+  for (std::size_t node = 0; node < size(); ++node) discard_reply(node);
 }
 
 }  // namespace weft::containers

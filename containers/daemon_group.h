@@ -50,6 +50,7 @@ class DaemonGroup {
 
   /// These go on past daemons that have died or failed.
   void send_to_living(const runtime::OutgoingMessage& message);
+  void discard_reply(std::size_t node);
   void discard_replies();
 
  private:

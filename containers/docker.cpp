@@ -130,6 +130,12 @@ void wait_until_ready(const std::string& name, runtime::Channels& signals) {
 
 }  // namespace
 
+void wait_until_ready(const std::string& name) {
+  runtime::Channels signals;
+  signals.catch_signals();
+  wait_until_ready(name, signals);
+}
+
 std::vector<std::string> list() {
   const Words labels{fmt::format("--filter=label={}", kFabricLabel), "--format",
                      fmt::format(R"({{{{.Label "{}"}}}})", kFabricLabel)};
@@ -194,9 +200,9 @@ int exec(const std::string& name, const std::string& node, std::span<const std::
              .output = STDOUT_FILENO,
              .errors = STDERR_FILENO,
              .detached = !on_terminal}};
-  for (std::optional<int> due; !tool.poll();) {
-    if (const auto signal = signals.next()) due = signal;
-    if (due && signal_marked(*container, mark, *due)) due.reset();
+  for (int due = 0; !tool.poll();) {
+    due = signals.next().value_or(due);
+    if (due != 0 && signal_marked(*container, mark, due)) due = 0;
   }
   return tool.wait();
 }

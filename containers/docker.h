@@ -16,6 +16,8 @@ namespace docker {
 std::vector<std::string> list();
 /// Returns once the containers have started, which is before the fabric is ready.
 void up(const SupervisorOptions& fabric);
+/// Throws if a container stops first, or on SIGINT, SIGTERM or SIGHUP.
+void wait_until_ready(const std::string& name);
 /// Removes every container, volume and network of the fabric, in whatever state they are.
 void down(const std::string& name);
 /// Talks to the supervisor through `weft attach` in its container.

@@ -60,8 +60,10 @@ struct CountersRequest {
   bool since_cleared = false;
   /// Clear after this reading.
   bool clear = false;
+  /// Leave out the time between runs and its traffic. Clearing does not apply.
+  bool of_runs = false;
 
-  WEFT_FIELDS(since_cleared, clear)
+  WEFT_FIELDS(since_cleared, clear, of_runs)
 };
 
 /// What is absent stays as it was.
@@ -79,8 +81,10 @@ struct LinkRequest {
 struct SetRequest {
   std::optional<std::string> node;
   std::vector<std::string> assignments;
+  /// First forget what has been set: on `node` by name, or without a node everything.
+  bool reset = false;
 
-  WEFT_FIELDS(node, assignments)
+  WEFT_FIELDS(node, assignments, reset)
 };
 
 /// The first on a connection starts the capture, which ends with the connection.

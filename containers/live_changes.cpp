@@ -61,7 +61,7 @@ LiveChange change_of(const LinkRequest& request, const topologies::Graph& graph,
     command += " rate=" + to_text(*request.rate);
   }
   if (!link.up || link.loss > 0 || link.rate) state.links.push_back(link);
-  return {std::move(state), std::move(command), link, reroutes};
+  return {std::move(state), std::move(command), link, reroutes, request};
 }
 
 LiveChange change_of(const SetRequest& request, const topologies::Graph& graph, LiveState state) {
@@ -70,6 +70,10 @@ LiveChange change_of(const SetRequest& request, const topologies::Graph& graph, 
   if (node && graph.is_host(*node)) {
     throw InputError(
         fmt::format("{} is a host; name a switch, or none for all", graph.name(*node)));
+  }
+  if (request.reset) {
+    std::erase_if(state.settings,
+                  [&](const auto& setting) { return !node || setting.node == node; });
   }
   for (const std::string& assignment : request.assignments) {
     // Only a plain value wholly replaces an earlier one; a map merges with it.
@@ -81,8 +85,9 @@ LiveChange change_of(const SetRequest& request, const topologies::Graph& graph, 
     });
     state.settings.push_back({node, assignment});
   }
-  return {std::move(state), fmt::format("set {}{}", node ? graph.name(*node) + " " : "",
-                                        fmt::join(request.assignments, " "))};
+  return {std::move(state),
+          fmt::format("set {}{}{}", node ? graph.name(*node) + " " : "",
+                      request.reset ? "--reset " : "", fmt::join(request.assignments, " "))};
 }
 
 LiveState initial_state(const experiment::Experiment& experiment, const topologies::Graph& graph) {
@@ -110,7 +115,7 @@ std::optional<runtime::OutgoingMessage> update_for(const experiment::FabricPlan&
     if (std::minmax(node, planned[port].peer) != std::minmax(change.link->a, change.link->b))
       continue;
     links.push_back(
-        {static_cast<PortId>(port), planned[port].rate, change.link->up, change.link->loss});
+        {static_cast<PortId>(port), planned[port].rate, change.request.up, change.request.loss});
   }
   if (number(node) < plan.hosts.size()) {
     if (links.empty()) return std::nullopt;

@@ -15,6 +15,8 @@ struct LiveChange {
   /// The link that changed, and whether routes must follow.
   std::optional<experiment::LiveLink> link;
   bool reroutes = false;
+  /// What the command said of that link. The rest stays as a run's own faults have it.
+  LinkRequest request;
 };
 
 NodeId node_named(const topologies::Graph& graph, const std::string& name);

@@ -20,7 +20,7 @@ using runtime::Query;
 namespace query = runtime::query;
 
 std::string obituary(std::size_t /*node*/) {
-  return "has died; take the fabric down and bring it up again";
+  return "has died or been taken down; `weft down` and `weft up` give a new fabric";
 }
 
 Descriptor copy_of(const Descriptor& descriptor) {
@@ -92,6 +92,7 @@ void StandingFabric::start(std::vector<Member> members) {
 
   const std::scoped_lock lock{mutex_};
   members_ = std::move(members);
+  is_silent_.resize(members_.size());
   started_ = true;
 }
 
@@ -103,6 +104,31 @@ bool StandingFabric::is_alive(std::size_t node) const {
 void StandingFabric::require_ready() const {
   if (!started_)
     throw EmulatorError("the fabric is still coming up; `weft status` says when it is ready");
+}
+
+void StandingFabric::await_answer(std::size_t node, const Query& query,
+                                  const runtime::OutgoingMessage* more) {
+  constexpr int kPatienceMs = 8000;
+  const auto await = [&](int milliseconds) {
+    pollfd watched{members_[node].queries.get(), POLLIN};
+    is_silent_[node] = poll(&watched, 1, milliseconds) == 0;
+    if (!is_silent_[node]) return;
+    throw EmulatorError("the daemon of " + idle_plan_.names[node] +
+                        " does not answer; is it stopped or paused?");
+  };
+  if (is_silent_[node]) {
+    await(0);
+    queries_.discard_reply(node);
+  }
+  queries_.send(node, encode(query));
+  if (more != nullptr) queries_.send(node, *more);
+  await(kPatienceMs);
+}
+
+void StandingFabric::require_answers() {
+  for (std::size_t node = 0; node < graph_.size(); ++node) {
+    if (is_alive(node)) ask<runtime::Work>(node, query::Work{});
+  }
 }
 
 FabricStatus StandingFabric::status() {
@@ -117,7 +143,10 @@ FabricStatus StandingFabric::status() {
   for (const NodePlan* plan : nodes_of(idle_plan_)) {
     NodeStatus node{idle_plan_.name(plan->id), graph_.is_host(plan->id), plan->links};
     if (started_) {
-      node.state = is_alive(number(plan->id)) ? NodeStatus::State::kUp : NodeStatus::State::kDead;
+      pollfd overdue{members_[number(plan->id)].queries.get(), POLLIN};
+      const bool answers = !is_silent_[number(plan->id)] || poll(&overdue, 1, 0) > 0;
+      node.state =
+          answers && is_alive(number(plan->id)) ? NodeStatus::State::kUp : NodeStatus::State::kDead;
       node.process = members_[number(plan->id)].process;
     }
     status.nodes.push_back(std::move(node));
@@ -129,17 +158,16 @@ FabricCounters StandingFabric::counters(CountersRequest request) {
   const std::scoped_lock lock{mutex_};
   FabricCounters total{std::vector<runtime::NodeCounters>(graph_.size())};
   if (!started_) return total;
-  queries_.send_to_living(encode(Query{query::Counters{}}));
   for (std::size_t node = 0; node < graph_.size(); ++node) {
     try {
-      total.nodes[node] = queries_.receive<runtime::NodeCounters>(node);
+      total.nodes[node] = ask<runtime::NodeCounters>(node, query::Counters{request.of_runs});
     } catch (const EmulatorError&) {
       continue;  // `status` tells of the dead.
     }
   }
   FabricCounters shown = total;
   for (std::size_t node = 0; request.since_cleared && node < cleared_.nodes.size(); ++node) {
-    if (!is_alive(node)) continue;
+    if (!is_alive(node) || is_silent_[node]) continue;
     shown.nodes[node].elapsed -= cleared_.nodes[node].elapsed;
     runtime::subtract(shown.nodes[node].counters, cleared_.nodes[node].counters);
   }
@@ -159,6 +187,7 @@ void StandingFabric::change(const SetRequest& request) {
 
 void StandingFabric::apply(const LiveChange& change) {
   require_ready();
+  require_answers();
   // Both plans come first, since either may refuse the change.
   experiment::FabricPlan idle_plan = plan_at_rest(experiment_, change.state);
   if (run_) {
@@ -178,28 +207,29 @@ void StandingFabric::apply(const LiveChange& change) {
 
 void StandingFabric::send_updates(const experiment::FabricPlan& plan, const LiveChange& change,
                                   bool of_run) {
+  if (change.reroutes && change.link->up) {
+    // The nodes run on meanwhile, and no route may lead over a link whose ends think it down.
+    LiveChange link_alone = change;
+    link_alone.reroutes = false;
+    send_updates(plan, link_alone, of_run);
+  }
   for (std::size_t node = 0; node < graph_.size(); ++node) {
     const auto update = update_for(plan, topologies::node_id(node), change);
-    if (!update || !is_alive(node)) continue;
-    queries_.send(node, encode(Query{query::Update{of_run}}));
-    queries_.send(node, *update);
-    queries_.receive<runtime::Ready>(node);
+    if (update && is_alive(node)) ask<runtime::Ready>(node, query::Update{of_run}, &*update);
   }
 }
 
 runtime::CaptureChunk StandingFabric::read_capture(NodeId node, std::int64_t id) {
   const std::scoped_lock lock{mutex_};
   require_ready();
-  queries_.send(number(node), encode(Query{query::Capture{id}}));
-  return queries_.receive<runtime::CaptureChunk>(number(node));
+  return ask<runtime::CaptureChunk>(number(node), query::Capture{id});
 }
 
 void StandingFabric::end_capture(NodeId node, std::int64_t id) {
   const std::scoped_lock lock{mutex_};
   if (!started_) return;
   try {
-    queries_.send(number(node), encode(Query{query::Capture{.id = id, .ends = true}}));
-    queries_.receive<runtime::Ready>(number(node));
+    ask<runtime::Ready>(number(node), query::Capture{.id = id, .ends = true});
   } catch (const EmulatorError&) {
     return;  // The capture has died with its daemon.
   }

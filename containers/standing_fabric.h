@@ -45,6 +45,17 @@ class StandingFabric {
   /// These need `mutex_`.
   [[nodiscard]] bool is_alive(std::size_t node) const;
   void require_ready() const;
+  /// Throws an `EmulatorError` if the daemon is dead, or takes more than a few seconds to answer.
+  template <class Expected>
+  Expected ask(std::size_t node, const runtime::Query& query,
+               const runtime::OutgoingMessage* more = nullptr) {
+    await_answer(node, query, more);
+    return queries_.receive<Expected>(node);
+  }
+  void await_answer(std::size_t node, const runtime::Query& query,
+                    const runtime::OutgoingMessage* more);
+  /// So that nothing is left half done for a daemon that has been stopped.
+  void require_answers();
   void apply(const LiveChange& change);
   void send_updates(const experiment::FabricPlan& plan, const LiveChange& change, bool of_run);
   void hold(Time end);
@@ -69,6 +80,8 @@ class StandingFabric {
   std::vector<Member> members_;
   bool started_ = false;
   DaemonGroup queries_;
+  /// By node: a query is overdue.
+  std::vector<bool> is_silent_;
   /// The daemons run on a clock, and wait for a `Hold`.
   bool pacing_ = false;
   FabricCounters cleared_;

@@ -49,6 +49,8 @@ class StallWatch {
 
 void StandingFabric::hold(Time end) {
   if (!std::exchange(pacing_, false)) return;
+  queries_.discard_replies();
+  is_silent_.assign(is_silent_.size(), false);
   queries_.send_to_living(encode(Query{runtime::query::Hold{end}}));
   queries_.discard_replies();
 }
@@ -103,8 +105,7 @@ std::vector<runtime::RunReport> StandingFabric::pace_run(
       if (!pacing_) return;
       bool work_remains = false;
       for (std::size_t node = 0; node < graph_.size(); ++node) {
-        queries_.send(node, encode(Query{runtime::query::Work{}}));
-        const auto work = queries_.receive<runtime::Work>(node);
+        const auto work = ask<runtime::Work>(node, runtime::query::Work{});
         work_remains = work_remains || work.remains;
         progress.delivered += work.delivered;
         end = std::max(end, work.last_arrival);
@@ -137,6 +138,7 @@ RunAnswer StandingFabric::run(const RunRequest& request,
   {
     const std::scoped_lock lock{mutex_};
     require_ready();
+    require_answers();
   }
   if (Wiring{request.plan} != wiring_)
     throw InputError("the experiment has another topology than the fabric");

@@ -41,7 +41,10 @@ class LinkEnd {
   bool apply_next_change() { return apply(changes_[applied_++]); }
   bool apply(Time now, const LinkUpdate& update) {
     rate_ = update.rate;
-    return apply({now, update.up, update.loss});
+    const bool came_up = apply({now, update.up.value_or(up_), update.loss.value_or(loss_)});
+    // An idle node takes an update only when a frame comes, which may be long after the change.
+    if (came_up) up_since_.reset();
+    return came_up;
   }
 
  private:

@@ -25,8 +25,9 @@ struct LinkUpdate {
   PortId port{};
   /// Never above the planned rate, on which the length of a window rests.
   Rate rate;
-  bool up = true;
-  double loss = 0;
+  /// What is absent stays as the node's plan or an earlier update left it.
+  std::optional<bool> up;
+  std::optional<double> loss;
 
   WEFT_FIELDS(port, rate, up, loss)
 };

@@ -91,7 +91,12 @@ struct Hold {
   WEFT_FIELDS(end)
 };
 
-struct Counters {};
+struct Counters {
+  /// Leave out the idle node's.
+  bool of_runs = false;
+
+  WEFT_FIELDS(of_runs)
+};
 struct Work {};
 
 /// The node's own kind of update follows, as a message of its own.
@@ -146,6 +151,7 @@ struct NodeCounters {
   /// A lane's `link_drops` are frames from the peer. `queued`, `queue_max` and `slots_in_use` are
   /// not sums.
   LiveCounters counters;
+  /// Of the idle clock. A paced run reports its own.
   Lateness lateness;
 
   WEFT_FIELDS(elapsed, counters, lateness)

@@ -61,23 +61,24 @@ template <class Message>
 }
 
 [[noreturn]] void serve_queries(Channels& channel, StandingNode& node, const DaemonKind& kind) {
-  answer_all<Query>(channel, boost::hana::overload(
-                                 [&](const query::Hold& hold) -> Reply {
-                                   node.hold(hold.end);
-                                   return Ready{};
-                                 },
-                                 [&](const query::Counters&) -> Reply { return node.counters(); },
-                                 [&](const query::Work&) -> Reply { return node.work(); },
-                                 [&](const query::Update& update) -> Reply {
-                                   node.update(kind.read_update(channel.receive(kSupervisor)),
-                                               update.of_run);
-                                   return Ready{};
-                                 },
-                                 [&](const query::Capture& capture) -> Reply {
-                                   if (!capture.ends) return node.read_capture(capture.id);
-                                   node.end_capture(capture.id);
-                                   return Ready{};
-                                 }));
+  answer_all<Query>(
+      channel,
+      boost::hana::overload(
+          [&](const query::Hold& hold) -> Reply {
+            node.hold(hold.end);
+            return Ready{};
+          },
+          [&](const query::Counters& wanted) -> Reply { return node.counters(wanted.of_runs); },
+          [&](const query::Work&) -> Reply { return node.work(); },
+          [&](const query::Update& update) -> Reply {
+            node.update(kind.read_update(channel.receive(kSupervisor)), update.of_run);
+            return Ready{};
+          },
+          [&](const query::Capture& capture) -> Reply {
+            if (!capture.ends) return node.read_capture(capture.id);
+            node.end_capture(capture.id);
+            return Ready{};
+          }));
 }
 
 [[noreturn]] void serve_orders(Channels& channel, StandingNode& node, const DaemonKind& kind) {

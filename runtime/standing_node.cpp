@@ -80,15 +80,19 @@ RunReport StandingNode::go(const std::optional<PacedClock>& clock) {
     fabric = static_cast<LockstepDriver&>(*run_).run(gate_);
   }
   const auto turn = gate_.turn();
+  // The windows go on to the last stale timer, which is no part of the run's time.
+  run_time_ = std::max(run_time_, fabric.last_arrival);
+  run_has_ended_ = true;
   RunReport report{.node = run_->finish(fabric)};
   if (clock) report.lateness = paced_run_->lateness();
   if (run_capture_) report.capture = run_capture_->take();
   return report;
 }
 
-Time StandingNode::run_time() const {
-  if (paced_run_ != nullptr) return run_clock_ ? std::max(Time{}, run_clock_->now()) : Time{};
-  return run_ ? surroundings_.board->progress().now : Time{};
+Time StandingNode::run_time() {
+  if (!run_ || run_has_ended_) return run_time_;
+  if (paced_run_ == nullptr) return run_time_ = surroundings_.board->progress().now;
+  return run_time_ = run_clock_ ? std::max(Time{}, run_clock_->now()) : Time{};
 }
 
 void StandingNode::retire_run() {
@@ -97,8 +101,9 @@ void StandingNode::retire_run() {
     for (LaneReport& lane : retired_.counters.lanes) lane.queued = Bytes{};
     for (TreeCounters& tree : retired_.counters.trees) tree.slots_in_use = 0;
     retired_.elapsed += run_time();
-    if (paced_run_ != nullptr) retired_.lateness.merge(paced_run_->lateness());
   }
+  run_time_ = Time{};
+  run_has_ended_ = false;
   paced_run_ = nullptr;
   run_.reset();
   run_clock_.reset();
@@ -124,14 +129,15 @@ void StandingNode::hold(Time end) {
   ring(surroundings_.bells.back());
 }
 
-NodeCounters StandingNode::counters() {
+NodeCounters StandingNode::counters(bool of_runs) {
   const auto visit = gate_.visit();
   NodeCounters total = retired_;
-  total.elapsed += idle_time() + run_time();
+  total.elapsed += run_time();
+  if (run_) add(total.counters, run_->node().counters(run_time_));
+  if (of_runs) return total;
+  total.elapsed += idle_time();
   add(total.counters, idle_.node().counters(idle_time()));
-  total.lateness.merge(idle_.lateness());
-  if (run_) add(total.counters, run_->node().counters(run_time()));
-  if (paced_run_ != nullptr) total.lateness.merge(paced_run_->lateness());
+  total.lateness = idle_.lateness();
   return total;
 }
 

@@ -23,7 +23,7 @@ class StandingNode {
 
   /// The thread that serves queries calls these, at any time.
   void hold(Time end);
-  NodeCounters counters();
+  NodeCounters counters(bool of_runs);
   Work work();
   void update(NodeDriver::Update update, bool of_run);
   CaptureChunk read_capture(std::int64_t id);
@@ -32,7 +32,7 @@ class StandingNode {
  private:
   /// These need the gate.
   [[nodiscard]] Time idle_time() const { return idle_clock_ ? idle_clock_->now() : idle_time_; }
-  [[nodiscard]] Time run_time() const;
+  Time run_time();
   void connect_captures();
   void retire_run();
 
@@ -54,6 +54,9 @@ class StandingNode {
   PacedDriver* paced_run_ = nullptr;
   std::optional<PacedClock> run_clock_;
   std::optional<Capture> run_capture_;
+  /// The latest fabric time that has been reported of the run, and its end once that is known.
+  Time run_time_;
+  bool run_has_ended_ = false;
 
   /// Of the runs that have ended.
   NodeCounters retired_;

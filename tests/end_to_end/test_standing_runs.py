@@ -1,6 +1,9 @@
 """Workloads on a standing fabric: one after another, tuned live, paced, and interrupted."""
 
+import json
+import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -74,3 +77,53 @@ def test_top_watches_and_set_tunes_a_steady_incast(tmp_path):
         fabric("set", "switch.ecn.enabled=true", "switch.ecn.kmin=10KB", "switch.ecn.kmax=50KB")
         eventually(lambda: fabric.count("ecn_marks", peer="h0") > 0)
         assert "set switch.ecn.kmin=10KB" in fabric.json("status")["changes"]
+
+
+def test_top_shows_a_short_run_at_its_own_rate(fabric):
+    flow = workload({"kind": "flow", "from": "h0", "to": "h1", "size": "2MB"})
+    with fabric.background("top", "--json", "--interval=3") as top:
+        while top.poll() is None:
+            fabric(*RUN, flow)
+        assert json.load(top.stdout)["ports"][0]["gbps"] > 80
+
+
+def test_a_link_that_comes_up_during_a_run_loses_nothing(fabric):
+    fabric("link", "leaf0", "spine1", "down")
+    fabric("counters", "--clear")
+    load = workload({**ENDLESS, "to": "h4"})
+    with fabric.background(*RUN, load, "--set=nic.qps=16"):
+        fabric.await_activity("lockstep")
+        fabric("link", "leaf0", "spine1", "up")
+        eventually(lambda: fabric.count("packets", node="spine1", peer="leaf1", priority=3) > 100)
+        assert fabric.count("drops") == 0
+    fabric.await_activity("idle")
+
+
+def test_a_live_change_leaves_the_runs_own_loss(fabric):
+    fault = "--set=faults=[{link: [h0, leaf0], loss: 0.01}]"
+    with fabric.background(*RUN, workload(ENDLESS), fault):
+        fabric.await_activity("lockstep")
+        fabric("link", "h0", "leaf0", "rate=100G")
+        fabric("counters", "--clear")
+        eventually(lambda: fabric.count("link_drops") > 10)
+    fabric.await_activity("idle")
+
+
+def test_a_setting_that_a_live_one_would_override_is_refused_until_a_reset(fabric):
+    fabric("set", "leaf0", "switch.ecn.kmin=10KB")
+    own = (*RUN[:2], RING, "--set=switch.ecn.kmin=800KB")
+    assert "weft set --reset" in fabric(*own, "--on=standing", status=2).stderr
+    assert fabric.json("set", "--reset")["changes"] == []
+    assert_same_as_simulation(fabric, *own)
+
+
+def test_a_stopped_daemon_is_named_and_no_change_is_half_made(fabric):
+    daemon = fabric.daemons()["spine1"]
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        assert "spine1 does not answer" in fabric("link", "h0", "leaf0", "down", status=3).stderr
+    finally:
+        os.kill(daemon, signal.SIGCONT)
+    status = [fabric.weft.path, "status", "--name", fabric.name]
+    eventually(lambda: subprocess.run(status, capture_output=True, check=False).returncode == 0)
+    assert_same_as_simulation(fabric, "run", "leaf-spine", RING)

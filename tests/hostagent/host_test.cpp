@@ -138,13 +138,14 @@ TEST(HostStack, GetsWhatIsNeitherRoceNorAPause) {
 TEST(LiveHost, HearsNothingOverADeadOrFullyLossyLink) {
   OneHost host;
   for (const LinkUpdate& link : {LinkUpdate{.rate = gbps(100), .up = false},
-                                 {.rate = gbps(100), .loss = 1},
-                                 {.rate = gbps(100)}}) {
+                                 {.rate = gbps(100)},
+                                 {.rate = gbps(100), .up = true, .loss = 1},
+                                 {.rate = gbps(100), .loss = 0}}) {
     host.node->handle_update({{link}});
     host.run_for(microseconds(5));
     host.receive(0, IpPacket{}.frame());
   }
-  EXPECT_EQ(host.lane(0, 0).link_drops, 2);
+  EXPECT_EQ(host.lane(0, 0).link_drops, 3);
   EXPECT_EQ(host.stack.size(), 1);
 }
 

@@ -23,12 +23,10 @@ TEST(LiveSwitch, LosesWhatCrossesALinkWhileItIsDown) {
   leaf.node->handle_update({.links = {{PortId{0}, gbps(100), false}}});
   leaf.receive(0, data(1));
   leaf.run_for(microseconds(10));
-  leaf.node->handle_update({.links = {{PortId{0}, gbps(100), true}}});
-  // This one set out a picosecond too early.
-  leaf.run_for(microseconds(1) + kFrameTime - Time{1});
+  leaf.node->handle_update({.links = {{PortId{0}, gbps(50)}}});
   leaf.receive(0, data(1));
   EXPECT_TRUE(leaf.sent.empty());
-  leaf.run_for(Time{1});
+  leaf.node->handle_update({.links = {{PortId{0}, gbps(100), true}}});
   leaf.receive(0, data(1));
   EXPECT_EQ(leaf.sent.size(), 1);
   EXPECT_EQ(leaf.lane(0, 3).link_drops, 2);
