@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "experiment/lane_table.h"
+
 namespace weft::containers {
 namespace {
 
@@ -11,31 +13,18 @@ bool is_blank(const LaneReport& lane) {
          lane.queued == Bytes{};
 }
 
-std::map<std::tuple<NodeId, PortId, Priority>, LaneReport> lanes_by_sender(
-    const FabricStatus& status, const FabricCounters& counters) {
-  std::map<std::tuple<NodeId, PortId, Priority>, LaneReport> lanes;
-  const auto lane_at = [&](NodeId node, PortId port, Priority priority) -> LaneReport& {
-    return lanes.try_emplace({node, port, priority}, LaneReport{port, priority}).first->second;
-  };
-  for (std::size_t node = 0; node < counters.nodes.size(); ++node) {
-    for (const LaneReport& lane : counters.nodes[node].counters.lanes) {
-      LaneReport& own = lane_at(static_cast<NodeId>(node), lane.port, lane.priority);
-      const std::int64_t lost = own.link_drops;
-      own = lane;
-      own.link_drops = lost;
-      const LinkPlan& link = status.nodes[node].links[number(lane.port)];
-      lane_at(link.peer, link.peer_port, lane.priority).link_drops = lane.link_drops;
-    }
-  }
-  return lanes;
-}
-
 }  // namespace
 
 CounterRows rows_of(const FabricStatus& status, const FabricCounters& counters,
                     std::optional<NodeId> only) {
+  experiment::LaneTable lanes;
+  for (std::size_t node = 0; node < counters.nodes.size(); ++node) {
+    for (const LaneReport& lane : counters.nodes[node].counters.lanes) {
+      lanes.add(static_cast<NodeId>(node), status.nodes[node].links, lane);
+    }
+  }
   CounterRows rows;
-  for (const auto& [place, lane] : lanes_by_sender(status, counters)) {
+  for (const auto& [place, lane] : lanes.rows()) {
     const NodeId id = std::get<NodeId>(place);
     if (is_blank(lane) || id != only.value_or(id)) continue;
     const NodeStatus& node = status.nodes[number(id)];

@@ -3,6 +3,7 @@
 #include <isa-l/crc64.h>
 
 #include "experiment/findings.h"
+#include "experiment/lane_table.h"
 
 namespace weft::experiment {
 namespace {
@@ -28,7 +29,7 @@ class Collector {
       std::visit([&](const auto& kind) { add_job(static_cast<JobId>(job), kind); },
                  plan_.jobs[job]);
     }
-    for (const auto& [place, lane] : lanes_) {
+    for (const auto& [place, lane] : lanes_.rows()) {
       const NodeId node = std::get<NodeId>(place);
       const NodeId peer = plan_.fabric.node(node).links[number(lane.port)].peer;
       result_.ports.push_back({plan_.fabric.name(node), plan_.fabric.name(peer), lane});
@@ -38,10 +39,6 @@ class Collector {
   }
 
  private:
-  LaneReport& lane_at(NodeId node, PortId port, Priority priority) {
-    return lanes_.try_emplace({node, port, priority}, LaneReport{port, priority}).first->second;
-  }
-
   void add_node(NodeId node) {
     const NodeReport& report = outcome_.nodes[number(node)];
     Totals& totals = result_.totals;
@@ -62,21 +59,13 @@ class Collector {
     }
   }
 
-  /// A receiver counts what the link lost, but the row belongs to the sender.
   void add_lane(NodeId node, const LaneReport& lane) {
     Totals& totals = result_.totals;
     totals.buffer_drops += lane.buffer_drops;
     totals.link_drops += lane.link_drops;
     totals.ecn_marks += lane.ecn_marks;
     totals.max_queue = std::max(totals.max_queue, lane.queue_max);
-
-    LaneReport& own = lane_at(node, lane.port, lane.priority);
-    const std::int64_t lost = own.link_drops;
-    own = lane;
-    own.link_drops = lost;
-    if (lane.link_drops == 0) return;
-    const LinkPlan& link = plan_.fabric.node(node).links[number(lane.port)];
-    lane_at(link.peer, link.peer_port, lane.priority).link_drops = lane.link_drops;
+    lanes_.add(node, plan_.fabric.node(node).links, lane);
   }
 
   void add_job(JobId id, const FlowJob& job) {
@@ -132,7 +121,7 @@ class Collector {
   const runtime::Outcome& outcome_;
   /// By job.
   std::vector<JobShares> shares_;
-  std::map<std::tuple<NodeId, PortId, Priority>, LaneReport> lanes_;
+  LaneTable lanes_;
   Diagnosis diagnosis_;
   Result result_;
 };

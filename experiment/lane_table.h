@@ -1,0 +1,36 @@
+/// Gathers nodes' lanes into one row for each direction of a link and each priority.
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "core/node.h"
+
+namespace weft::experiment {
+
+class LaneTable {
+ public:
+  using Rows = std::map<std::tuple<NodeId, PortId, Priority>, LaneReport>;
+
+  /// A receiver counts what the link lost, but that goes into the sender's row.
+  void add(NodeId node, std::span<const LinkPlan> links, const LaneReport& lane) {
+    LaneReport& own = row(node, lane.port, lane.priority);
+    const std::int64_t lost = own.link_drops;
+    own = lane;
+    own.link_drops = lost;
+    if (lane.link_drops == 0) return;
+    const LinkPlan& link = links[number(lane.port)];
+    row(link.peer, link.peer_port, lane.priority).link_drops = lane.link_drops;
+  }
+
+  [[nodiscard]] const Rows& rows() const { return rows_; }
+
+ private:
+  LaneReport& row(NodeId node, PortId port, Priority priority) {
+    return rows_.try_emplace({node, port, priority}, LaneReport{port, priority}).first->second;
+  }
+
+  Rows rows_;
+};
+
+}  // namespace weft::experiment
