@@ -34,11 +34,18 @@ Payload::Payload(std::span<const std::byte> bytes, std::size_t padding) {
   const auto size_class = static_cast<std::uint32_t>(std::bit_width((size - 1) / kSmallestPayload));
   block_ = new (payload_pool(size_class).take()) Block{1, size_class};
   auto* content = reinterpret_cast<std::byte*>(block_ + 1);
+  block_->data = content;
   std::memcpy(content, bytes.data(), bytes.size());
   std::memset(content + bytes.size(), 0, padding);
 }
 
-void Payload::release() { payload_pool(block_->size_class).give_back(block_); }
+Payload::Payload(const std::byte* bytes, Loan loan)
+    : block_(new(payload_pool(0).take()) Block{1, 0, bytes, loan}) {}
+
+void Payload::release() {
+  if (block_->loan.owner != nullptr) block_->loan.give_back(block_->loan.owner);
+  payload_pool(block_->size_class).give_back(block_);
+}
 
 FramePtr make_frame() { return FramePtr{new (frame_pool().take()) Frame}; }
 

@@ -14,6 +14,12 @@
 
 namespace weft {
 
+/// Memory that its owner lends to a payload, such as a port's receive buffer.
+struct Loan {
+  void* owner = nullptr;
+  void (*give_back)(void* owner) = nullptr;
+};
+
 /// An immutable, counted block of bytes. Empty under `payload: none`.
 class Payload {
  public:
@@ -22,6 +28,8 @@ class Payload {
   Payload() = default;
   /// Copies `bytes` and appends `padding` zeros; together at most `kMaxSize`.
   explicit Payload(std::span<const std::byte> bytes, std::size_t padding = 0);
+  /// Leaves the bytes where they are, until the last copy ends the loan.
+  Payload(const std::byte* bytes, Loan loan);
   Payload(const Payload& other) : block_(other.block_) {
     if (block_ != nullptr) ++block_->references;
   }
@@ -35,14 +43,18 @@ class Payload {
   }
 
   /// Null if there are no bytes, only a length.
-  [[nodiscard]] const std::byte* data() const {
-    return block_ == nullptr ? nullptr : reinterpret_cast<const std::byte*>(block_ + 1);
+  [[nodiscard]] const std::byte* data() const { return block_ == nullptr ? nullptr : block_->data; }
+  /// Null unless the bytes are lent, and to this payload alone.
+  [[nodiscard]] void* sole_lender() const {
+    return block_ != nullptr && block_->references == 1 ? block_->loan.owner : nullptr;
   }
 
  private:
   struct alignas(64) Block {
     std::uint32_t references;
     std::uint32_t size_class;
+    const std::byte* data;
+    Loan loan;
   };
   void release();
 

@@ -99,8 +99,11 @@ void write_frame(const Frame& frame, std::span<std::byte> out) {
   std::fill(at, out.data() + out.size(), std::byte{});
 }
 
-FramePtr read_frame(std::span<const std::byte> bytes) {
-  if (bytes.size() < sizeof(EthernetHeader) || bytes.size() > Payload::kMaxSize) return nullptr;
+FramePtr read_frame(std::span<const std::byte> bytes, Loan loan) {
+  if (bytes.size() < sizeof(EthernetHeader) || bytes.size() > Payload::kMaxSize) {
+    if (loan.owner != nullptr) loan.give_back(loan.owner);
+    return nullptr;
+  }
   FramePtr frame = make_frame();
   std::size_t header_size = std::min(bytes.size(), Frame::kMaxHeader);
   if (const auto roce = find_roce(bytes)) {
@@ -113,7 +116,11 @@ FramePtr read_frame(std::span<const std::byte> bytes) {
   copy_bytes(bytes.first(header_size), frame->header.data());
   frame->header_size = static_cast<std::uint8_t>(header_size);
   frame->payload_size = static_cast<std::uint16_t>(bytes.size() - header_size);
-  if (frame->payload_size > 0) frame->payload = Payload{bytes.subspan(header_size)};
+  if (loan.owner != nullptr) {
+    frame->payload = Payload{bytes.data() + header_size, loan};
+  } else if (frame->payload_size > 0) {
+    frame->payload = Payload{bytes.subspan(header_size)};
+  }
   return frame;
 }
 

@@ -20,6 +20,7 @@ void write_frame(const Frame& frame, std::span<std::byte> out);
 
 /// Takes any bytes. What is not RoCEv2 becomes a frame without an ICRC, which no endpoint accepts.
 /// Null if the bytes are too few or too many for a frame.
-FramePtr read_frame(std::span<const std::byte> bytes);
+/// With a loan the payload stays where it is. The loan is ended in any case.
+FramePtr read_frame(std::span<const std::byte> bytes, Loan loan = {});
 
 }  // namespace weft::roce

@@ -12,8 +12,8 @@ add_library(weft_runtime
   standing_node.cpp turnstile.cpp windows.cpp ${control_source})
 target_include_directories(weft_runtime SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(weft_runtime
-  PUBLIC weft_core
-  PRIVATE weft_roce PkgConfig::NETLINK protobuf::libprotobuf-lite Threads::Threads)
+  PUBLIC weft_roce
+  PRIVATE PkgConfig::NETLINK protobuf::libprotobuf-lite Threads::Threads)
 
 # What only the daemons link. DPDK is static because its shared build loads every driver that is
 # installed into each process. Drivers register themselves, so nothing refers to them.

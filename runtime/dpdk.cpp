@@ -16,8 +16,8 @@ namespace {
 
 /// The memif driver takes its fast paths only if an mbuf holds exactly what a slot does.
 constexpr std::uint16_t kMbufSize = RTE_PKTMBUF_HEADROOM + kRingSlotSize;
-/// One port at a time holds mbufs, and a burst at most.
-constexpr unsigned kMbufs = 255;
+/// For the payloads that stay in their mbufs, a burst each way, and the cache.
+constexpr unsigned kMbufs = 511;
 constexpr unsigned kMbufCache = 64;
 
 ssize_t log_line(void* /*cookie*/, const char* text, std::size_t size) {

@@ -12,6 +12,12 @@ namespace {
 /// The memif driver of DPDK 22.11 overruns an array of its own when asked for more.
 constexpr std::uint16_t kLongestReceive = 32;
 
+/// Below this a copy is cheaper than a loan.
+constexpr std::uint16_t kShortestLoan = 512;
+/// Past this many mbufs in a node's queues frames are copied, so that the ports always have some.
+constexpr int kMostLoans = 128;
+thread_local int loans = 0;
+
 static_assert(kLongestReceive <= Port::kMostInFlight);
 static_assert(kMostPorts <= RTE_MAX_ETHPORTS);
 
@@ -71,6 +77,31 @@ std::span<std::byte> DpdkPort::stage(std::size_t size) {
   return {reinterpret_cast<std::byte*>(bytes), size};
 }
 
+std::span<std::byte> DpdkPort::stage_frame(const Frame& frame, std::size_t extra) {
+  auto* mbuf = static_cast<rte_mbuf*>(frame.payload.sole_lender());
+  const auto size = static_cast<std::uint16_t>(frame.size().count() + extra);
+  std::byte* bytes = mbuf != nullptr ? rte_pktmbuf_mtod(mbuf, std::byte*) : nullptr;
+  // The payload and the ICRC lie where they came, and a hop changes the header alone.
+  if (mbuf == nullptr || frame.payload.data() != bytes + frame.header_size ||
+      frame.icrc_state == IcrcState::kNotComputed || size > mbuf->data_len) {
+    return Port::stage_frame(frame, extra);
+  }
+  std::memcpy(bytes, frame.header.data(), frame.header_size);
+  rte_pktmbuf_trim(mbuf, mbuf->data_len - size);
+  rte_mbuf_refcnt_update(mbuf, 1);
+  staged_.mbufs.push_back(mbuf);
+  return {bytes, size};
+}
+
+Loan DpdkPort::lend() {
+  if ((*offered_)->data_len < kShortestLoan || loans == kMostLoans) return {};
+  ++loans;
+  return {std::exchange(*offered_, nullptr), [](void* mbuf) {
+            --loans;
+            rte_pktmbuf_free(static_cast<rte_mbuf*>(mbuf));
+          }};
+}
+
 void DpdkPort::send_burst() {
   auto& mbufs = staged_.mbufs;
   if (mbufs.empty()) return;
@@ -87,6 +118,7 @@ void DpdkPort::receive_burst(const std::function<void(std::span<const std::byte>
   burst.mbufs.resize(kLongestReceive, boost::container::default_init);
   burst.mbufs.resize(rte_eth_rx_burst(device_.id, 0, burst.mbufs.data(), kLongestReceive));
   for (rte_mbuf*& mbuf : burst.mbufs) {
+    offered_ = &mbuf;
     on_frame({rte_pktmbuf_mtod(mbuf, const std::byte*), mbuf->data_len});
     // At once, so that the next frame to be staged finds it in the cache.
     rte_pktmbuf_free(std::exchange(mbuf, nullptr));

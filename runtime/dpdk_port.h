@@ -37,7 +37,10 @@ class DpdkPort final : public Port {
   [[nodiscard]] bool is_up() const;
 
   std::span<std::byte> stage(std::size_t size) override;
+  /// Sends a frame on in the mbuf in which it came, where it can.
+  std::span<std::byte> stage_frame(const Frame& frame, std::size_t extra) override;
   void send_burst() override;
+  Loan lend() override;
   void receive_burst(const std::function<void(std::span<const std::byte>)>& on_frame) override;
   [[nodiscard]] bool is_foreign() const override { return foreign_; }
   [[nodiscard]] std::string name() const override { return name_; }
@@ -66,6 +69,8 @@ class DpdkPort final : public Port {
   rte_mempool& pool_;
   Device device_;
   Burst staged_;
+  /// The mbuf that `on_frame` is looking at, until it is lent.
+  rte_mbuf** offered_ = nullptr;
 };
 
 }  // namespace weft::runtime

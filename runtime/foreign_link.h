@@ -3,7 +3,6 @@
 #pragma once
 
 #include "core/errors.h"
-#include "roce/wire.h"
 #include "runtime/port.h"
 
 namespace weft::runtime {
@@ -14,7 +13,7 @@ class ForeignLink {
   ForeignLink(Port& port, std::int64_t& lost) : port_(port), lost_(lost) {}
 
   void queue(const Frame& frame) {
-    roce::write_frame(frame, port_.stage(static_cast<std::size_t>(frame.size().count())));
+    port_.stage_frame(frame, 0);
     if (++staged_ == Port::kMostInFlight) transmit();
   }
 

@@ -58,7 +58,7 @@ void LockstepLink::accept(NodeDriver& driver, std::span<const std::byte> bytes) 
   if (!trailer || trailer->arrival <= driver.now()) return;
   const std::uint32_t ahead = trailer->sequence - expected_;
   if (ahead >= Port::kMostInFlight || (early_ >> ahead & 1) != 0) return;
-  FramePtr frame = roce::read_frame(bytes.first(bytes.size() - Trailer::kSize));
+  FramePtr frame = roce::read_frame(bytes.first(bytes.size() - Trailer::kSize), port_.lend());
   if (!frame) return;
   driver.inject(id_, std::move(frame), trailer->arrival);
   for (early_ |= std::uint64_t{1} << ahead; (early_ & 1) != 0; early_ >>= 1) ++expected_;

@@ -1,6 +1,5 @@
 #include "runtime/outbox.h"
 
-#include "roce/wire.h"
 #include "runtime/trailer.h"
 
 namespace weft::runtime {
@@ -10,10 +9,7 @@ Time Outbox::transmit() {
   const Time first_arrival = backlog_.front().arrival;
   for (std::size_t left = std::min(room(), backlog_.size()); left > 0; --left) {
     const auto& [frame, arrival] = backlog_.front();
-    const auto size = static_cast<std::size_t>(frame->size().count());
-    const std::span bytes = port_.stage(size + Trailer::kSize);
-    roce::write_frame(*frame, bytes.first(size));
-    Trailer{arrival, sequence++}.write(bytes);
+    Trailer{arrival, sequence++}.write(port_.stage_frame(*frame, Trailer::kSize));
     backlog_.pop_front();
   }
   port_.send_burst();

@@ -99,7 +99,8 @@ void PacedDriver::receive(PortId id, Link& link) {
 void PacedDriver::accept(PortId id, std::span<const std::byte> bytes) {
   const auto trailer = Trailer::read(bytes);
   if (!trailer || trailer->arrival < Time{} || trailer->arrival > kLongestLife) return;
-  FramePtr frame = roce::read_frame(bytes.first(bytes.size() - Trailer::kSize));
+  FramePtr frame =
+      roce::read_frame(bytes.first(bytes.size() - Trailer::kSize), links_[number(id)].port.lend());
   if (!frame) return;
   // Displaced frames stay a picosecond apart, so that a link keeps their order.
   Time& last = links_[number(id)].last_arrival;
@@ -113,7 +114,8 @@ void PacedDriver::accept(PortId id, std::span<const std::byte> bytes) {
 
 void PacedDriver::receive_foreign(PortId id, Port& port, Time at) {
   const auto accept_bare = [&](std::span<const std::byte> bytes) {
-    if (FramePtr frame = roce::read_frame(bytes)) inject_unstamped(id, std::move(frame), at);
+    if (FramePtr frame = roce::read_frame(bytes, port.lend()))
+      inject_unstamped(id, std::move(frame), at);
   };
   port.receive_burst(std::cref(accept_bare));
 }

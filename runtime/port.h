@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "roce/wire.h"
+
 namespace weft::runtime {
 
 class Port {
@@ -18,9 +20,19 @@ class Port {
 
   /// Adds a frame to the next burst, and returns its bytes for the caller to fill.
   virtual std::span<std::byte> stage(std::size_t size) = 0;
+  /// Stages a frame that is about to be dropped, with `extra` bytes behind it for the caller to
+  /// fill.
+  virtual std::span<std::byte> stage_frame(const Frame& frame, std::size_t extra) {
+    const auto size = static_cast<std::size_t>(frame.size().count());
+    const std::span bytes = stage(size + extra);
+    roce::write_frame(frame, bytes.first(size));
+    return bytes;
+  }
   virtual void send_burst() = 0;
   /// Hands over some of the frames that have come, without waiting.
   virtual void receive_burst(const std::function<void(std::span<const std::byte>)>& on_frame) = 0;
+  /// Within `on_frame`, once: lends that frame's bytes, if that is cheaper than a copy.
+  virtual Loan lend() { return {}; }
   /// See `PortSetup::foreign`.
   [[nodiscard]] virtual bool is_foreign() const { return false; }
   /// For messages.
