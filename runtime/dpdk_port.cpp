@@ -61,7 +61,7 @@ DpdkPort::DpdkPort(std::string device, const std::string& arguments, std::string
   check_dpdk(rte_eth_tx_queue_setup(device_.id, 0, 0, anywhere, nullptr), action);
 }
 
-int DpdkPort::start() { return rte_eth_dev_start(device_.id); }
+int DpdkPort::start() const { return rte_eth_dev_start(device_.id); }
 
 bool DpdkPort::is_up() const {
   rte_eth_link link{};

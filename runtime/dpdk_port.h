@@ -33,7 +33,7 @@ class DpdkPort final : public Port {
            rte_mempool& pool);
 
   /// Zero, or a negative `errno`, after which it may be tried again.
-  [[nodiscard]] int start();
+  [[nodiscard]] int start() const;
   [[nodiscard]] bool is_up() const;
 
   std::span<std::byte> stage(std::size_t size) override;
