@@ -154,7 +154,7 @@ TEST(LiveHost, SendsAgainAsSoonAsAPausedLinkComesBackUp) {
   host.pause_data();
   host.node->handle_update({{{.rate = gbps(100), .up = false}}});
   host.run_for(microseconds(5));
-  host.node->handle_update({{{.rate = gbps(100)}}});
+  host.node->handle_update({{{.rate = gbps(100), .up = true}}});
   ASSERT_EQ(host.order(), "RR");
   EXPECT_EQ(host.sent[1].at, microseconds(5));
 }
