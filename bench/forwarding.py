@@ -5,7 +5,8 @@ The forwarder has one core and two ports. On the other core weft-bench-traffic s
 and takes them back, with no more on their way than a ring holds, so that none is lost. testpmd
 forwards in its `io` mode, which never looks at a frame. weft-switchd routes in the paced runtime,
 with its shared buffer, PFC and ECN on and no rate limit; as the generator is no Weft daemon, the
-frames carry no trailer and the switch polls. The two take turns, and their medians are compared.
+frames carry no trailer and the switch polls. The two take turns. A virtual
+machine's cores may move between them, so the median of each round's ratio is judged.
 
 `waits` is the share of its time in which the generator had nothing to do. Where that is small, the
 generator holds the forwarder back. Needs root, the package dpdk-dev, and a build with the tests.
@@ -111,13 +112,14 @@ def compare(case: Case, rounds: int) -> bool:
     """Prints a row, and says whether it meets its target."""
     samples = [(measure(case, "testpmd"), measure(case, "weft")) for _ in range(rounds)]
     row = f"{case.ports:<10}{max(case.payload_bytes + OVERHEAD_BYTES, LEAST_FRAME_BYTES):>6}"
-    medians: list[float] = []
     for side in zip(*samples, strict=True):
-        medians.append(statistics.median(each.frames_per_second for each in side))
-        waiting = statistics.median(each.waiting for each in side)
-        row += f"{medians[-1] / 1e6:>14.3f}{waiting:>7.0%}"
-    ratio, target = medians[1] / medians[0], TARGETS[case.payload_bytes]
-    print(f"{row}{ratio:>7.2f}{target:>8.2f}  {'met' if ratio >= target else 'missed'}", flush=True)
+        rate = statistics.median(each.frames_per_second for each in side)
+        row += f"{rate / 1e6:>14.3f}{statistics.median(each.waiting for each in side):>7.0%}"
+    ratios = [ours.frames_per_second / theirs.frames_per_second for theirs, ours in samples]
+    ratio, target = statistics.median(ratios), TARGETS[case.payload_bytes]
+    verdict = "met" if ratio >= target else "missed"
+    spread = f"rounds {min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"{row}{ratio:>7.2f}{target:>8.2f}  {verdict}; {spread}", flush=True)
     return ratio >= target
 
 
@@ -128,8 +130,10 @@ def main() -> int:
     built = Path(__file__).resolve().parent.parent / "build/bin"
     parser.add_argument("--bin", type=Path, default=built, help="default: build/bin")
     parser.add_argument("--ports", choices=PORT_KINDS, help="default: both")
-    parser.add_argument("--seconds", type=float, default=1, help="of a turn; default: %(default)s")
-    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
+    parser.add_argument(
+        "--seconds", type=float, default=0.3, help="of a turn; default: %(default)s"
+    )
+    parser.add_argument("--rounds", type=int, default=9, help="default: %(default)s")
     options = parser.parse_args()
     if options.rounds < 1 or not options.seconds > 0:
         parser.error("--rounds must be at least 1, and --seconds above 0")
