@@ -2,7 +2,9 @@ cmake_minimum_required(VERSION 3.25)
 project(weft VERSION 0.1.0 LANGUAGES CXX)
 
 option(WEFT_TESTS "Build the unit tests and benchmarks" OFF)
+option(WEFT_MPI "Build the module for `mpirun weft`, if Open MPI is installed" ON)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(WEFT_RACES "Build with ThreadSanitizer" OFF)
 option(WEFT_FUZZ "Build weft-fuzz; needs Clang and WEFT_SANITIZE" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -28,11 +30,19 @@ endif()
 
 # A fused multiply-add would make the bits of a result depend on the CPU.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# GCC would clear a frame or a packet with `rep stos`, which is slow to start.
+add_compile_options(
+  "$<$<CXX_COMPILER_ID:GNU>:-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign>")
 if(WEFT_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(WEFT_RACES)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
@@ -47,6 +57,12 @@ set(WEFT_ROOMS core roce topologies sharp runtime switchd hostagent experiment l
 foreach(room IN LISTS WEFT_ROOMS)
   add_subdirectory(${room})
 endforeach()
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT WEFT_SANITIZE AND NOT WEFT_RACES)
+  # Every frame goes through these. Link-time optimisation gains nothing beyond the unity build.
+  foreach(handler core roce runtime switchd hostagent)
+    target_compile_options(weft_${handler} PRIVATE -O3)
+  endforeach()
+endif()
 if(WEFT_SANITIZE)
   # These plan a run and handle no frame. Optimising them takes longer than all of their tests.
   foreach(planner topologies chakra experiment containers rxe)

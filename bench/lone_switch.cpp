@@ -22,7 +22,9 @@ switchd::SwitchPlan plan_switch() {
   switchd::SwitchPlan plan{
       .node = {.id = kSwitch, .links = {link_to(kSource, {}), link_to(kSink, {})}},
       .largest_frame = roce::largest_frame(kibibytes(4)),
-      .routes = {{.entries = {{kSource, {PortId{0}}}, {kSink, {PortId{1}}}}}}};
+      .routes = {{}}};
+  plan.routes[0].append(kSource, {std::array{PortId{0}}});
+  plan.routes[0].append(kSink, {std::array{PortId{1}}});
   // These three follow the link's rate unless they are set. They are about those of 100 Gb/s.
   plan.settings.pfc.headroom = Bytes{40'000};
   plan.settings.ecn.kmin = Bytes{400'000};

@@ -5,6 +5,11 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weft ${sources})
 target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft weft_containers weft_experiment CLI11::CLI11 nlohmann_json::nlohmann_json)
+# See allocator.cpp. The sanitizers bring their own.
+if(NOT WEFT_SANITIZE AND NOT WEFT_RACES)
+  find_library(WEFT_JEMALLOC libjemalloc_pic.a REQUIRED)
+  target_link_libraries(weft ${WEFT_JEMALLOC})
+endif()
 
 # Pages carry Debian's Chart.js. Its first lines name its authors and licence, and the package's
 # copyright file, which the smallest images lack, has the licence in full.

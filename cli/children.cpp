@@ -7,17 +7,15 @@
 #include <array>
 #include <csignal>
 #include <fstream>
-#include <list>
 
 #include "cli/stop_signals.h"
 #include "containers/process.h"
 
 namespace weft::cli {
-namespace {
 
-class JobChild {
+class Children::Child {
  public:
-  JobChild(std::size_t index, const std::function<std::string(std::size_t)>& job)
+  Child(std::size_t index, const std::function<std::string(std::size_t)>& job)
       : index_(index),
         answer_(runtime::check_call(memfd_create("answer", MFD_CLOEXEC), "make a file in memory")) {
     const pid_t parent = getpid();
@@ -25,9 +23,9 @@ class JobChild {
     id_ = runtime::check_call(fork(), "start a process");
     if (id_ == 0) _exit(work(parent, job) ? 0 : 1);
   }
-  JobChild(const JobChild&) = delete;
-  JobChild& operator=(const JobChild&) = delete;
-  ~JobChild() {
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
     if (id_ == 0) return;
     kill(id_, SIGKILL);
     reap();
@@ -88,29 +86,37 @@ class JobChild {
   pid_t id_ = 0;
 };
 
-}  // namespace
+// If it came ignored, the kernel would reap the children and their statuses with them.
+Children::Children() { std::signal(SIGCHLD, SIG_DFL); }
+Children::~Children() = default;
+
+void Children::start(std::size_t index, const std::function<std::string(std::size_t)>& job) {
+  children_.emplace_back(index, job);
+}
+
+void Children::await(const OnEnd& on_end, std::optional<std::chrono::milliseconds> timeout) {
+  std::vector<pollfd> ends;
+  for (Child& child : children_) ends.push_back({child.descriptor(), POLLIN});
+  await_any(ends, timeout);
+  auto child = children_.begin();
+  for (const pollfd& end : ends) {
+    if (end.revents == 0) {
+      ++child;
+      continue;
+    }
+    const ChildEnd ending = child->finish();
+    if (ending.answer || stop_signal() == 0) on_end(child->index(), ending);
+    child = children_.erase(child);
+  }
+}
 
 void run_in_children(std::size_t count, std::size_t at_once,
                      const std::function<std::string(std::size_t)>& job,
-                     const std::function<void(std::size_t, const ChildEnd&)>& on_end) {
-  // If it came ignored, the kernel would reap the children and their statuses with them.
-  std::signal(SIGCHLD, SIG_DFL);
-  std::list<JobChild> children;
-  for (std::size_t next = 0; stop_signal() == 0 && (next < count || !children.empty());) {
-    while (next < count && children.size() < at_once) children.emplace_back(next++, job);
-    std::vector<pollfd> ends;
-    for (JobChild& child : children) ends.push_back({child.descriptor(), POLLIN});
-    await_any(ends);
-    auto child = children.begin();
-    for (const pollfd& end : ends) {
-      if (end.revents == 0) {
-        ++child;
-        continue;
-      }
-      const ChildEnd ending = child->finish();
-      if (ending.answer || stop_signal() == 0) on_end(child->index(), ending);
-      child = children.erase(child);
-    }
+                     const Children::OnEnd& on_end) {
+  Children children;
+  for (std::size_t next = 0; stop_signal() == 0 && (next < count || children.size() > 0);) {
+    while (next < count && children.size() < at_once) children.start(next++, job);
+    children.await(on_end);
   }
 }
 

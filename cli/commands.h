@@ -6,6 +6,10 @@
 #include <string>
 #include <vector>
 
+namespace weft::runtime {
+class Ranks;
+}
+
 namespace weft::cli {
 
 enum ExitStatus { kDone = 0, kUnfinished = 1, kBadInput = 2, kEmulatorFailed = 3 };
@@ -32,6 +36,10 @@ struct RunArguments {
   std::vector<std::string> metrics;
   /// A collective that falls back is an error.
   bool no_fallback = false;
+  /// Of a simulation, on each rank.
+  std::uint32_t threads = 1;
+  /// Those that share each simulation, if there are several.
+  runtime::Ranks* ranks = nullptr;
 };
 
 struct SweepArguments {
@@ -40,7 +48,7 @@ struct SweepArguments {
   std::vector<std::string> variations;
   /// Each `NAME={KEY: VALUE, ...}`.
   std::vector<std::string> cases;
-  /// Runs at once. Nothing for one on each core.
+  /// Runs at once. Nothing for one on each core, or on each rank.
   std::optional<unsigned> jobs;
 };
 
@@ -90,7 +98,9 @@ struct TopArguments {
 
 ExitStatus run(const RunArguments& arguments, const std::vector<std::string>& captured_nodes);
 ExitStatus bench(const BenchArguments& arguments);
-ExitStatus sweep(const SweepArguments& arguments);
+/// `ranks` share the runs out, unless it is null. All but the first call `serve_sweep`.
+ExitStatus sweep(const SweepArguments& arguments, runtime::Ranks* ranks);
+void serve_sweep(const SweepArguments& arguments, runtime::Ranks& ranks);
 ExitStatus topo_show(const FileArguments& arguments);
 /// `out` is a path, or "-" for standard output.
 ExitStatus topo_draw(const FileArguments& arguments, const std::string& out);

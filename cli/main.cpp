@@ -1,5 +1,7 @@
 /// `weft`: parses the command line, and turns errors into exit statuses.
 #include "cli/options.h"
+#include "cli/ranked.h"
+#include "experiment/simulated_fabric.h"
 
 namespace weft::cli {
 namespace {
@@ -7,7 +9,7 @@ namespace {
 /// Every command, with the arguments that parsing fills in.
 class CommandLine {
  public:
-  explicit CommandLine(CLI::App& app) : app_(app) {
+  CommandLine(CLI::App& app, std::span<char* const> line) : app_(app), line_(line) {
     add_runs();
     add_descriptions();
     add_lifetime();
@@ -58,10 +60,22 @@ class CommandLine {
     return command;
   }
 
+  /// Makes a command one whose simulations the ranks share.
+  std::function<int()> shared_out(RunArguments& arguments, std::function<int()> work) {
+    return [this, &arguments, work = std::move(work)] {
+      const auto lead = [&](runtime::Ranks* ranks) {
+        arguments.ranks = ranks;
+        check_runtime(arguments);
+        return work();
+      };
+      return lead_or_serve(line_, lead, experiment::serve_simulations);
+    };
+  }
+
   void add_runs() {
     group_ = "Experiments";
     CLI::App& command = add(app_, "run", "Run an experiment's workload",
-                            [this] { return run(checked(run_), words_); });
+                            shared_out(run_, [this] { return run(run_, words_); }));
     add_run_options(command, run_, "-o,--out");
     add_metric_names_option(command, run_.metrics)->needs("--repeat");
     command.add_option("--pcap", words_, "Write NODE.pcapng to DIR, or else here; repeatable")
@@ -69,16 +83,20 @@ class CommandLine {
         ->delimiter(',')
         ->allow_extra_args(false);
 
-    const auto sizes = [this] {
+    const auto sizes = shared_out(bench_.run, [this] {
       check_positionals(bench_);
-      checked(bench_.run);
       return bench(bench_);
-    };
+    });
     add_bench_options(
         add(app_, "bench", "Sweep a collective's size, with algorithms side by side", sizes),
         bench_);
+    const auto combinations = [this] {
+      return lead_or_serve(
+          line_, [&](runtime::Ranks* ranks) { return sweep(sweep_, ranks); },
+          [&](runtime::Ranks& ranks) { serve_sweep(sweep_, ranks); });
+    };
     add_sweep_options(add(app_, "sweep", "Run every combination of some settings, and compare them",
-                          [this] { return sweep(sweep_); }),
+                          combinations),
                       sweep_);
   }
 
@@ -199,6 +217,7 @@ class CommandLine {
   }
 
   CLI::App& app_;
+  std::span<char* const> line_;
   std::string group_;
   std::function<int()> chosen_;
 
@@ -229,7 +248,7 @@ int dispatch(int argc, char** argv) {
   app.footer("Try: weft bench allreduce leaf-spine -b 16 -e 64M -f 4");
   app.require_subcommand(0, 1);
 
-  CommandLine line{app};
+  CommandLine line{app, {argv, argv + argc}};
 
   // CLI11 would read meanings of its own into a program's arguments, such as a list into `[a,b]`.
   char** const end = argv + argc;

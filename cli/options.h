@@ -79,6 +79,12 @@ inline void add_run_options(CLI::App& command, RunArguments& arguments,
                   "Docker; or use the one that is up")
       ->transform(CLI::IsMember({"sim", "netns", "docker", "standing"}, CLI::ignore_case))
       ->capture_default_str();
+  command
+      .add_option("--threads", arguments.threads,
+                  "Simulate on N threads; the result is the same. `mpirun -n N weft ...` does so "
+                  "on processes")
+      ->type_name("N")
+      ->check(within({1, 256}));
   add_name_option(command, arguments.name);
   command
       .add_option("--slowdown", arguments.slowdown,
@@ -112,7 +118,10 @@ inline void add_sweep_options(CLI::App& command, SweepArguments& arguments) {
   add_metric_names_option(command, arguments.run.metrics);
   add_repeat_option(command, arguments.run.repeat);
   add_no_fallback_flag(command, arguments.run.no_fallback);
-  command.add_option("-j,--jobs", arguments.jobs, "Runs at once; by default one for each core")
+  command
+      .add_option("-j,--jobs", arguments.jobs,
+                  "Runs at once; by default one for each core. Under mpirun, on each rank, and by "
+                  "default one")
       ->type_name("N")
       ->check(within({1, 256}));
   command
@@ -121,13 +130,17 @@ inline void add_sweep_options(CLI::App& command, SweepArguments& arguments) {
       ->type_name("DIR");
 }
 
-inline const RunArguments& checked(const RunArguments& arguments) {
+inline void check_runtime(const RunArguments& arguments) {
   if ((arguments.runtime != "standing" && arguments.name) ||
       (arguments.runtime == "sim" && arguments.slowdown)) {
     throw InputError(fmt::format("{} is for a standing fabric; add --on standing, or leave it out",
                                  arguments.name ? "--name" : "--slowdown"));
   }
-  return arguments;
+  if (arguments.runtime != "sim" && (arguments.threads > 1 || arguments.ranks != nullptr)) {
+    throw InputError(fmt::format(
+        "{} is for a simulation, and --on {} has a process for each node; leave one of them out",
+        arguments.threads > 1 ? "--threads" : "mpirun", arguments.runtime));
+  }
 }
 
 inline void add_bench_options(CLI::App& command, BenchArguments& arguments) {

@@ -31,12 +31,10 @@ bool draws_stragglers(const std::optional<hostagent::StragglerSettings>& straggl
 }
 
 bool offers_choice(const topologies::RouteTable& table, const std::set<NodeId>& destinations) {
-  for (auto entry = table.entries.begin(); entry != table.entries.end(); ++entry) {
-    const auto destination = destinations.lower_bound(entry->first);
-    if (entry->ports.size() < 2 || destination == destinations.end()) continue;
-    if (entry + 1 == table.entries.end() || *destination < entry[1].first) return true;
-  }
-  return false;
+  const auto has_several = [](const auto& entry) { return entry.count > 1; };
+  return std::ranges::any_of(table.entries, has_several) &&
+         std::ranges::any_of(destinations,
+                             [&](NodeId host) { return table.next_hops(host).size() > 1; });
 }
 
 /// Whether a node that sent frames has several next hops to a host that took part.

@@ -111,6 +111,8 @@ void write_result_folder(const fs::path& folder, const Json& result,
     if (!result.contains(table)) continue;
     if (table == std::string_view{"collectives"}) {
       write_collectives(folder, result[table]);
+    } else if (table == std::string_view{"ports"} && result.contains("ports_omitted")) {
+      write_table(folder, table, port_rows(*run));
     } else {
       write_table(folder, table, result[table]);
     }

@@ -15,6 +15,10 @@ Json nanoseconds_of(std::optional<Time> time) {
   return time ? Json(in_nanoseconds(*time)) : Json(nullptr);
 }
 
+std::span<const experiment::PortResult> reported_ports(const experiment::Result& result) {
+  return std::span{result.ports}.first(result.warm_up < result.simulated ? result.ports.size() : 0);
+}
+
 Json row_of(const experiment::Totals& totals) {
   Json row{{"data_packets", totals.data_packets},
            {"packet_hops", totals.packet_hops},
@@ -88,27 +92,33 @@ Json flow_row(const experiment::FlowResult& flow) {
 
 Json port_row(const experiment::PortResult& port, const experiment::Result& result) {
   const LaneReport& lane = port.settled;
-  return {{"node", port.node},
-          {"peer", port.peer},
-          {"port", number(lane.port)},
-          {"priority", number(lane.priority)},
-          {"utilisation",
-           in_nanoseconds(lane.busy) / in_nanoseconds(result.simulated - result.warm_up)},
-          {"packets", lane.packets},
-          {"wire_bytes", lane.wire_bytes.count()},
-          {"queue_p50_bytes", lane.queue_p50.count()},
-          {"queue_p99_bytes", lane.queue_p99.count()},
-          {"queue_max_bytes", lane.queue_max.count()},
-          {"paused_ns", in_nanoseconds(lane.paused)},
-          {"pauses_sent", lane.pauses_sent},
-          {"ecn_marks", lane.ecn_marks},
-          {"drops", lane.buffer_drops + lane.link_drops},
-          {"buffer_drops", lane.buffer_drops},
-          {"link_drops", lane.link_drops},
-          {"corrupted", lane.corrupted},
-          {"watchdog_trips", lane.watchdog_trips},
-          {"stuck", port.lane.stuck ? 1 : 0},
-          {"queue_mean_bytes", lane.queue_mean.count()}};
+  // There are thousands, and braces would copy each key several times and look for it twice.
+  Json row = Json::object();
+  auto& fields = row.get_ref<Json::object_t&>();
+  constexpr std::size_t kFields = 20;
+  fields.reserve(kFields);
+  const auto add = [&](const char* key, const auto& value) { fields.emplace_back(key, value); };
+  add("node", port.node);
+  add("peer", port.peer);
+  add("port", number(lane.port));
+  add("priority", number(lane.priority));
+  add("utilisation", in_nanoseconds(lane.busy) / in_nanoseconds(result.simulated - result.warm_up));
+  add("packets", lane.packets);
+  add("wire_bytes", lane.wire_bytes.count());
+  add("queue_p50_bytes", lane.queue_p50.count());
+  add("queue_p99_bytes", lane.queue_p99.count());
+  add("queue_max_bytes", lane.queue_max.count());
+  add("paused_ns", in_nanoseconds(lane.paused));
+  add("pauses_sent", lane.pauses_sent);
+  add("ecn_marks", lane.ecn_marks);
+  add("drops", lane.buffer_drops + lane.link_drops);
+  add("buffer_drops", lane.buffer_drops);
+  add("link_drops", lane.link_drops);
+  add("corrupted", lane.corrupted);
+  add("watchdog_trips", lane.watchdog_trips);
+  add("stuck", port.lane.stuck ? 1 : 0);
+  add("queue_mean_bytes", lane.queue_mean.count());
+  return row;
 }
 
 Json heading(std::int64_t seed, const Runner& runner) {
@@ -183,23 +193,25 @@ void add_result(Json& document, const experiment::Result& result) {
   document["totals"] = row_of(result.totals);
   document["findings"] = rows_of(result.findings);
   if (result.why_no_pauses) document["why_no_pauses"] = *result.why_no_pauses;
-  Json ports = Json::array();
-  if (result.warm_up < result.simulated) {
-    for (const auto& port : result.ports) ports.push_back(port_row(port, result));
+  const auto ports = reported_ports(result);
+  if (ports.size() <= kMostPortRows) {
+    document["ports"] = port_rows(result);
+  } else {
+    document["ports"] = Json::array();
+    document["ports_omitted"] = ports.size();
   }
-  document["ports"] = std::move(ports);
+}
+
+Json port_rows(const experiment::Result& result) {
+  Json rows = Json::array();
+  for (const auto& port : reported_ports(result)) rows.push_back(port_row(port, result));
+  return rows;
 }
 
 std::string json_text(const Json& document) {
-  if (!document.contains("ports") || document["ports"].size() <= kMostPortRows) {
-    return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-  }
-  Json shorter;
-  for (const auto& [key, value] : document.items()) {
-    shorter[key] = key == "ports" ? Json::array() : value;
-  }
-  shorter["ports_omitted"] = document["ports"].size();
-  return json_text(shorter);
+  std::string text = document.dump(2, ' ', false, Json::error_handler_t::replace);
+  text += '\n';
+  return text;
 }
 
 }  // namespace weft::cli

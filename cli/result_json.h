@@ -20,14 +20,16 @@ Json heading(std::int64_t seed, const Runner& runner);
 Json flow_row(const experiment::FlowResult& flow);
 /// Of the time after the warm-up, which must have ended within the run.
 Json port_row(const experiment::PortResult& port, const experiment::Result& result);
+/// None if the run ended within its warm-up.
+Json port_rows(const experiment::Result& result);
 Json rows_of(std::span<const experiment::CollectiveResult> collectives);
 Json rows_of(std::span<const experiment::Finding> findings);
 /// Adds how much fabric time passed, and for a paced run on what clock.
 void add_clock(Json& document, const experiment::Result& result);
-/// Adds all that a run found to its heading.
+/// Adds all that a run found to its heading. It leaves out `ports` that are too many to be of use.
 void add_result(Json& document, const experiment::Result& result);
 
-/// Indented, with a final line break. Leaves out `ports` if it has too many rows to be of use.
+/// Indented, with a final line break.
 std::string json_text(const Json& document);
 
 }  // namespace weft::cli

@@ -1,78 +1,25 @@
 #include "cli/runner.h"
 
-#include <unistd.h>
-
 #include <fmt/core.h>
+#include <sched.h>
 
 #include "cli/fallbacks.h"
+#include "cli/progress_line.h"
 #include "containers/fabrics.h"
 #include "containers/verbs_workers.h"
 #include "experiment/planner.h"
 #include "experiment/simulated_fabric.h"
 
 namespace weft::cli {
-namespace {
-
-using Clock = std::chrono::steady_clock;
-
-/// What a workload amounts to: the payload that hosts will have received, or, if flows have a
-/// duration, the time at which the last stops.
-runtime::Progress work_due(const experiment::Plan& plan) {
-  double total = 0;
-  Time stop;
-  for (const experiment::Job& job : plan.jobs) {
-    if (const auto* flow = std::get_if<experiment::FlowJob>(&job)) {
-      total += static_cast<double>(flow->size.count());
-      if (flow->duration) stop = std::max(stop, flow->start + *flow->duration);
-      continue;
-    }
-    if (const auto* transfer = std::get_if<experiment::TransferJob>(&job)) {
-      total += static_cast<double>(transfer->shape.size.count() * transfer->shape.count);
-      continue;
-    }
-    if (const auto* collective = std::get_if<experiment::CollectiveJob>(&job)) {
-      total += static_cast<double>(collective->size.count() * collective->tensors_delivered);
-    }
-  }
-  return {stop, Bytes{static_cast<std::int64_t>(std::clamp(total, 1.0, 9e18))}};
-}
-
-/// Silent for a short run. Then a terminal gets one line that changes, and a log a line now and
-/// then.
-class ProgressLine {
- public:
-  ProgressLine(std::string label, runtime::Progress due) : label_(std::move(label)), work_(due) {}
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (drawn_) std::fputs(kEraseLine, stderr);
-  }
-
-  void show(runtime::Progress progress) {
-    if (label_.empty() || Clock::now() < due_) return;
-    const auto share = [](auto part, auto whole) {
-      return std::min(1.0, static_cast<double>(part.count()) / static_cast<double>(whole.count()));
-    };
-    const double percent = 100 * (work_.now > Time{} ? share(progress.now, work_.now)
-                                                     : share(progress.delivered, work_.delivered));
-    drawn_ = isatty(STDERR_FILENO) != 0;
-    fmt::print(stderr, "{}{}: {:.0f}% done at {:.3f} ms of fabric time{}", drawn_ ? kEraseLine : "",
-               label_, percent, in_nanoseconds(progress.now) / 1e6, drawn_ ? "" : "\n");
-    if (!drawn_) due_ = Clock::now() + std::chrono::seconds{5};
-  }
-
- private:
-  static constexpr const char* kEraseLine = "\r\x1b[K";
-
-  std::string label_;
-  runtime::Progress work_;
-  Clock::time_point due_ = Clock::now() + std::chrono::seconds{2};
-  bool drawn_ = false;
-};
-
-}  // namespace
 
 Runner::Runner(const RunArguments& arguments) : arguments_(arguments) {
+  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0 &&
+                       std::cmp_less(CPU_COUNT(&cores), arguments.threads)) {
+    fmt::print(stderr,
+               "{} threads have only {} of the cores, so some will wait. Under mpirun, give each "
+               "rank more with --bind-to none or --map-by slot:PE={}.\n",
+               arguments.threads, CPU_COUNT(&cores), arguments.threads);
+  }
   if (runtime() == "standing") {
     standing_.emplace(containers::connect_to_fabric(arguments.name), arguments.slowdown);
   }
@@ -86,7 +33,9 @@ Runner::Runner(const RunArguments& arguments) : arguments_(arguments) {
 
 experiment::Plan Runner::plan(const experiment::Experiment& experiment) {
   const experiment::LiveState* live = standing_ ? &standing_->refresh() : nullptr;
-  experiment::Plan plan = file_->located([&] { return make_plan(experiment, live); });
+  const runtime::Ranks* const ranks = arguments_.ranks;
+  const double share = ranks != nullptr ? 1.0 * ranks->count_here() / ranks->count() : 1;
+  experiment::Plan plan = file_->located([&] { return make_plan(experiment, live, share); });
   if (arguments_.no_fallback) {
     if (const auto refusal = refusal_of_fallback(plan)) throw InputError(*refusal);
   }
@@ -125,14 +74,16 @@ void Runner::prepare(const experiment::Plan& plan) {
 experiment::Result Runner::run(const experiment::Plan& plan, const std::string& label,
                                runtime::RunOptions options) {
   prepare(plan);
-  ProgressLine line{label, work_due(plan)};
+  ProgressLine line{label, plan};
   options.on_progress = [&](runtime::Progress progress) { line.show(progress); };
+  using Clock = std::chrono::steady_clock;
   const auto start = Clock::now();
   runtime::Outcome outcome;
   if (standing_) {
     outcome = standing_->run(plan.fabric, file_->text(), options);
   } else {
-    outcome = namespaces_ ? namespaces_->run(plan.fabric, options) : simulate(plan.fabric, options);
+    outcome = namespaces_ ? namespaces_->run(plan.fabric, options)
+                          : simulate(plan.fabric, options, {arguments_.threads, arguments_.ranks});
   }
   wall_time_ += Clock::now() - start;
   experiment::Result result = collect(plan, outcome);

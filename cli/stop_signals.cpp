@@ -10,17 +10,6 @@ namespace {
 std::atomic<int> noted{0};
 constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
 
-void poll_unless_stopped(std::span<pollfd> descriptors, const timespec* timeout) {
-  // Held back until the wait begins, so that none can come between the check and it.
-  sigset_t held;
-  sigset_t usual;
-  sigemptyset(&held);
-  for (const int signal : kStopSignals) sigaddset(&held, signal);
-  pthread_sigmask(SIG_BLOCK, &held, &usual);
-  if (noted == 0) ppoll(descriptors.data(), descriptors.size(), timeout, &usual);
-  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
-}
-
 }  // namespace
 
 void note_stop_signals() {
@@ -38,13 +27,22 @@ void note_stop_signals() {
 int stop_signal() { return noted; }
 
 bool rest(std::chrono::duration<double> span, int output) {
-  const auto nanoseconds = std::chrono::duration_cast<std::chrono::nanoseconds>(span).count();
-  const timespec timeout{nanoseconds / std::nano::den, nanoseconds % std::nano::den};
   pollfd reader{output};
-  poll_unless_stopped({&reader, 1}, &timeout);
+  await_any({&reader, 1}, std::chrono::duration_cast<std::chrono::nanoseconds>(span));
   return noted == 0 && reader.revents == 0;
 }
 
-void await_any(std::span<pollfd> descriptors) { poll_unless_stopped(descriptors, nullptr); }
+void await_any(std::span<pollfd> descriptors, std::optional<std::chrono::nanoseconds> timeout) {
+  const std::int64_t nanoseconds = timeout ? timeout->count() : 0;
+  const timespec limit{nanoseconds / std::nano::den, nanoseconds % std::nano::den};
+  // Held back until the wait begins, so that none can come between the check and it.
+  sigset_t held;
+  sigset_t usual;
+  sigemptyset(&held);
+  for (const int signal : kStopSignals) sigaddset(&held, signal);
+  pthread_sigmask(SIG_BLOCK, &held, &usual);
+  if (noted == 0) ppoll(descriptors.data(), descriptors.size(), timeout ? &limit : nullptr, &usual);
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+}
 
 }  // namespace weft::cli

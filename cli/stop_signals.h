@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <chrono>
+#include <optional>
 #include <span>
 
 namespace weft::cli {
@@ -16,6 +17,6 @@ int stop_signal();
 /// False, and at once, if a signal has come or nobody reads `output` any more.
 bool rest(std::chrono::duration<double> span, int output);
 /// Until one of them has an event, or a signal has come.
-void await_any(std::span<pollfd> descriptors);
+void await_any(std::span<pollfd> descriptors, std::optional<std::chrono::nanoseconds> timeout = {});
 
 }  // namespace weft::cli

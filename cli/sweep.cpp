@@ -4,30 +4,19 @@
 #include <csignal>
 #include <thread>
 
-#include "cli/children.h"
-#include "cli/compared_run.h"
-#include "cli/fabric_survey.h"
 #include "cli/fallbacks.h"
 #include "cli/input_files.h"
+#include "cli/ranked.h"
 #include "cli/result_folder.h"
+#include "cli/runner.h"
 #include "cli/stop_signals.h"
 #include "cli/sweep_comparison.h"
-#include "cli/sweep_store.h"
+#include "cli/sweep_run.h"
 #include "experiment/planner.h"
 #include "experiment/spelling.h"
 
 namespace weft::cli {
 namespace {
-
-constexpr const char* kMemoryAdvice = "try a lower -j, or --set payload=none";
-
-/// Combinations that resolve to the same experiment share one.
-struct SweepRun {
-  std::size_t combination = 0;
-  std::int64_t seed = 0;
-  std::string digest;
-  Measurement measurement;
-};
 
 class SweepRunner {
  public:
@@ -56,7 +45,7 @@ class SweepRunner {
   }
 
   /// Those that the folder lacks, until all are done or a stop signal comes.
-  void run_missing() {
+  void run_missing(runtime::Ranks* ranks) {
     std::vector<SweepRun*> missing;
     for (SweepRun& run : runs_) {
       if (auto kept = store_ ? store_->find(run.digest) : std::nullopt) {
@@ -73,21 +62,27 @@ class SweepRunner {
     const auto quiet_until = std::chrono::steady_clock::now() + std::chrono::seconds{2};
     std::size_t ended = reused_;
     note_stop_signals();
-    run_in_children(
-        missing.size(), arguments_.jobs.value_or(std::max(1U, std::thread::hardware_concurrency())),
-        [&](std::size_t index) {
-          if (store_) store_->leave_lock_to_parent();
-          return measurement_text(attempt(*missing[index]));
-        },
-        [&](std::size_t index, const ChildEnd& end) {
-          SweepRun& run = *missing[index];
-          run.measurement = end.answer ? parse_measurement(*end.answer) : crash(run, end.signal);
-          ++ended;
-          if (std::chrono::steady_clock::now() < quiet_until) return;
-          fmt::print(stderr, "{} of {}: {}, seed {}: {}\n", ended, runs_.size(),
-                     experiment::excerpt(grid_.label(run.combination)), run.seed,
-                     name_of(run.measurement.status));
-        });
+    const auto job = [&](std::size_t index) {
+      if (store_) store_->leave_lock_to_parent();
+      const SweepRun& run = *missing[index];
+      return measurement_text(attempt(run, arguments_, grid_, *files_[run.combination], digests_));
+    };
+    const auto on_end = [&](std::size_t index, const ChildEnd& end) {
+      SweepRun& run = *missing[index];
+      run.measurement = end.answer ? parse_measurement(*end.answer) : crash(run, end.signal);
+      ++ended;
+      if (std::chrono::steady_clock::now() < quiet_until) return;
+      fmt::print(stderr, "{} of {}: {}, seed {}: {}\n", ended, runs_.size(),
+                 experiment::excerpt(grid_.label(run.combination)), run.seed,
+                 name_of(run.measurement.status));
+    };
+    if (ranks != nullptr) {
+      const auto description = [&](std::size_t index) { return missing[index]->description(); };
+      run_on_ranks(*ranks, missing.size(), arguments_.jobs.value_or(1), job, description, on_end);
+    } else {
+      const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
+      run_in_children(missing.size(), arguments_.jobs.value_or(cores), job, on_end);
+    }
   }
 
   /// Some faults of a combination show only when it is planned.
@@ -152,9 +147,7 @@ class SweepRunner {
   }
 
   [[nodiscard]] experiment::Experiment experiment_of(const SweepRun& run) const {
-    experiment::Experiment experiment = files_[run.combination]->experiment();
-    experiment.seed = run.seed;
-    return experiment;
+    return run.experiment_in(*files_[run.combination]);
   }
 
   void list_runs() {
@@ -174,37 +167,6 @@ class SweepRunner {
       }
     }
     if (!any_work) warn_of_no_workload(arguments_.run.file.source);
-  }
-
-  /// In a child.
-  [[nodiscard]] Measurement attempt(const SweepRun& run) const {
-    try {
-      return simulated(run);
-    } catch (const InputError& error) {
-      return {run.seed, RunStatus::kSkipped, grid_.retold(run.combination, error.what())};
-    } catch (const std::bad_alloc&) {
-      return {run.seed, RunStatus::kFailed, fmt::format("out of memory; {}", kMemoryAdvice)};
-    } catch (const std::exception& error) {
-      return {run.seed, RunStatus::kFailed, error.what()};
-    }
-  }
-
-  [[nodiscard]] Measurement simulated(const SweepRun& run) const {
-    const experiment::Experiment experiment = experiment_of(run);
-    Runner runner{arguments_.run, *files_[run.combination]};
-    const experiment::Plan plan = runner.plan(experiment);
-    if (!digests_.inputs_unchanged(experiment))
-      throw EmulatorError("a file of the workload changed during the sweep; run it again");
-    const experiment::Result result = run_and_compare(runner, experiment, plan, "");
-    Measurement measurement = measure(experiment, plan, result);
-    measurement.values[kFabricCost] = survey_of(runner.file()).cost_usd;
-    if (!store_) return measurement;
-    store_->put(run.digest, measurement, [&](const std::filesystem::path& folder) {
-      Json document = heading(run.seed, runner);
-      add_result(document, result);
-      write_result_folder(folder, document, experiment, &result, arguments_.run.file.source);
-    });
-    return measurement;
   }
 
   static Measurement crash(const SweepRun& run, int signal) {
@@ -239,7 +201,13 @@ class SweepRunner {
 
 }  // namespace
 
-ExitStatus sweep(const SweepArguments& arguments) {
+void serve_sweep(const SweepArguments& arguments, runtime::Ranks& ranks) {
+  serve_jobs(ranks, [&](const std::string& description) {
+    return measurement_text(attempt(description, arguments));
+  });
+}
+
+ExitStatus sweep(const SweepArguments& arguments, runtime::Ranks* ranks) {
   const SweepGrid grid{arguments};
   std::vector<std::string> names = arguments.run.metrics;
   std::erase_if(names,
@@ -248,7 +216,7 @@ ExitStatus sweep(const SweepArguments& arguments) {
   require_rereadable(arguments.run.file.source);
 
   SweepRunner runner{arguments, grid};
-  runner.run_missing();
+  runner.run_missing(ranks);
   const Comparison comparison = runner.compare(std::move(metrics));
   const Json document = comparison_json(comparison);
   // First, since a reader such as `head` may end this process.

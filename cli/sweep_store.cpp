@@ -115,9 +115,10 @@ std::optional<Measurement> RunStore::find(const std::string& digest) const {
   }
 }
 
-void RunStore::put(const std::string& digest, const Measurement& run,
-                   const std::function<void(const std::filesystem::path&)>& write) const {
-  const std::filesystem::path partial = folder_ / (path_of(digest) + kPartialEnding);
+void RunStore::put(const std::filesystem::path& folder, const std::string& digest,
+                   const Measurement& run,
+                   const std::function<void(const std::filesystem::path&)>& write) {
+  const std::filesystem::path partial = folder / (path_of(digest) + kPartialEnding);
   std::filesystem::remove_all(partial);
   std::filesystem::create_directory(partial);
   write(partial);
@@ -125,8 +126,8 @@ void RunStore::put(const std::string& digest, const Measurement& run,
   for (const auto& entry : std::filesystem::directory_iterator{partial})
     record["files"][entry.path().filename().string()] = digest_of_file(entry.path());
   write_file(partial / kRunRecord, record.dump(2) + "\n");
-  std::filesystem::remove_all(folder_ / path_of(digest));
-  std::filesystem::rename(partial, folder_ / path_of(digest));
+  std::filesystem::remove_all(folder / path_of(digest));
+  std::filesystem::rename(partial, folder / path_of(digest));
 }
 
 }  // namespace weft::cli

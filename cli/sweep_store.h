@@ -42,9 +42,11 @@ class RunStore {
 
   /// Nothing unless the run's folder holds every file as it was written.
   [[nodiscard]] std::optional<Measurement> find(const std::string& digest) const;
-  /// `write` fills a folder, which takes the run's name only when it is whole.
-  void put(const std::string& digest, const Measurement& run,
-           const std::function<void(const std::filesystem::path&)>& write) const;
+  /// `write` fills a folder, which takes the run's name only when it is whole. Any process may call
+  /// this while one holds the store in `folder`.
+  static void put(const std::filesystem::path& folder, const std::string& digest,
+                  const Measurement& run,
+                  const std::function<void(const std::filesystem::path&)>& write);
 
  private:
   std::filesystem::path folder_;

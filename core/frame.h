@@ -129,7 +129,9 @@ struct alignas(64) Frame {
   /// From the destination address up to the FCS.
   [[nodiscard]] Bytes size() const {
     const int tail = icrc_state == IcrcState::kAbsent ? 0 : int{kIcrcSize};
-    return std::max(kMinFrame, Bytes{header_size + annex_size + payload_size + tail});
+    Bytes size{header_size + annex_size + payload_size + tail};
+    size.raise_to(kMinFrame);
+    return size;
   }
   /// What an Ethernet link charges.
   [[nodiscard]] Bytes wire_size() const { return size() + kFraming; }
@@ -152,7 +154,11 @@ class FrameQueue {
       : head_(std::exchange(other.head_, nullptr)), tail_(other.tail_) {}
   FrameQueue(const FrameQueue&) = delete;
   FrameQueue& operator=(const FrameQueue&) = delete;
-  FrameQueue& operator=(FrameQueue&&) = delete;
+  FrameQueue& operator=(FrameQueue&& other) noexcept {
+    std::swap(head_, other.head_);
+    std::swap(tail_, other.tail_);
+    return *this;
+  }
   ~FrameQueue() {
     while (!empty()) pop();
   }

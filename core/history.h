@@ -19,21 +19,6 @@ struct RecordingPlan {
 /// The flows with lower ids than this get a series each.
 inline constexpr JobId kTracedJobs{64};
 
-/// A node's counts from the start of the run up to one instant.
-struct Readings {
-  struct Job {
-    JobId job{};
-    Bytes delivered;
-  };
-
-  /// Set by the runtime: the queues' percentiles start afresh.
-  bool ends_warm_up = false;
-  /// A frame that is leaving counts as far as it has left. `queue_max` is since the last reading.
-  std::vector<LaneReport> lanes;
-  /// The same ones each time.
-  std::vector<Job> jobs;
-};
-
 /// One step of a lane's series.
 struct Sample {
   Bytes sent;
@@ -46,7 +31,7 @@ struct Sample {
   Sample& operator+=(const Sample& later) {
     sent += later.sent;
     paused += later.paused;
-    queue_peak = std::max(queue_peak, later.queue_peak);
+    queue_peak.raise_to(later.queue_peak);
     ecn_marks += later.ecn_marks;
     buffer_drops += later.buffer_drops;
     return *this;
@@ -56,13 +41,43 @@ struct Sample {
   WEFT_FIELDS(sent, paused, queue_peak, ecn_marks, buffer_drops)
 };
 
+/// A node's counts from the start of the run up to one instant.
+struct Readings {
+  /// A frame that is leaving counts as far as it has left.
+  struct Lane {
+    PortId port{};
+    Priority priority{};
+    Time busy;
+    /// Its peak is since the last reading.
+    Sample total;
+  };
+  struct Job {
+    JobId job{};
+    Bytes delivered;
+  };
+
+  /// Set by the runtime: the queues' percentiles start afresh.
+  bool ends_warm_up = false;
+  /// Otherwise a lane that has not changed since the last reading may be left out.
+  bool wants_all = false;
+  std::vector<Lane> lanes;
+  /// The same ones each time.
+  std::vector<Job> jobs;
+};
+
 /// Makes one step of every `factor`.
 template <class Point>
 void coarsen(std::vector<Point>& series, std::size_t factor) {
-  for (std::size_t index = 1; index < series.size() && factor > 1; ++index) {
-    series[index / factor] += std::exchange(series[index], Point{});
+  if (factor == 1) return;
+  std::size_t steps = 0;
+  for (std::size_t first = 0; first < series.size(); first += factor) {
+    Point sum = series[first];
+    for (std::size_t index = first + 1; index < std::min(first + factor, series.size()); ++index) {
+      sum += series[index];
+    }
+    series[steps++] = sum;
   }
-  series.resize(divide_up(series.size(), factor));
+  series.resize(steps);
 }
 
 struct LaneHistory {

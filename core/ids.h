@@ -28,10 +28,20 @@ constexpr std::underlying_type_t<Id> number(Id id) {
 
 class PrioritySet {
  public:
+  static constexpr PrioritySet all() {
+    PrioritySet set;
+    set.bits_ = (1U << kPriorities) - 1;
+    return set;
+  }
+
   constexpr void insert(Priority priority) { bits_ |= 1U << number(priority); }
   constexpr void erase(Priority priority) { bits_ &= ~(1U << number(priority)); }
   [[nodiscard]] constexpr bool contains(Priority priority) const {
     return (bits_ >> number(priority) & 1U) != 0;
+  }
+  constexpr PrioritySet operator|(PrioritySet other) const {
+    other.bits_ |= bits_;
+    return other;
   }
   [[nodiscard]] constexpr bool empty() const { return bits_ == 0; }
   [[nodiscard]] constexpr bool has_several() const { return (bits_ & (bits_ - 1)) != 0; }

@@ -8,17 +8,16 @@ namespace weft {
 class LinkEnd {
  public:
   LinkEnd(PortId port, const LinkPlan& plan)
-      : rate_(plan.rate),
-        delay_(plan.delay),
-        port_(port),
-        protocol_(plan.protocol),
-        healthy_rate_(plan.rate),
-        changes_(plan.changes) {}
+      : rate_(plan.rate), delay_(plan.delay), port_(port), protocol_(plan.protocol) {
+    if (!plan.changes.empty()) condition().changes = plan.changes;
+  }
 
   [[nodiscard]] PortId port() const { return port_; }
   [[nodiscard]] Rate rate() const { return rate_; }
   [[nodiscard]] Time idle_from() const { return idle_from_; }
-  [[nodiscard]] bool is_dead() const { return !up_ || loss_ == 1; }
+  [[nodiscard]] bool is_dead() const {
+    return ever_changed_ && (!condition_->up || condition_->loss == 1);
+  }
   [[nodiscard]] Protocol protocol() const { return protocol_; }
   [[nodiscard]] Bytes charge(const Frame& frame) const {
     return protocol_ == Protocol::kEthernet ? frame.wire_size() : charge_for(protocol_, frame);
@@ -27,7 +26,12 @@ class LinkEnd {
   /// Needs an idle link. Returns how long the frame occupies it. A dead link takes frames too:
   /// it is the receiver that drops them.
   Time transmit(NodeContext& context, FramePtr frame) {
-    const Time span = time_to_send(charge(*frame), rate_);
+    const Bytes size = charge(*frame);
+    return transmit(context, std::move(frame), size);
+  }
+  /// For a caller that has the frame's `charge` already.
+  Time transmit(NodeContext& context, FramePtr frame, Bytes size) {
+    const Time span = time_to_send(size, rate_);
     idle_from_ = context.now() + span;
     context.send(port_, std::move(frame), idle_from_ + delay_);
     return span;
@@ -36,43 +40,67 @@ class LinkEnd {
   /// False for a frame whose flight overlapped an outage, or that chance takes.
   bool survives(Time now, const Frame& frame, Random& random) const {
     if (!ever_changed_) return true;
-    if (!up_ || (up_since_ && now - delay_ - time_to_send(charge(frame), rate_) < *up_since_)) {
+    const Condition& state = *condition_;
+    if (!state.up ||
+        (state.up_since && now - delay_ - time_to_send(charge(frame), rate_) < *state.up_since)) {
       return false;
     }
-    return loss_ == 0 || !random.chance(loss_);
+    return state.loss == 0 || !random.chance(state.loss);
   }
 
   /// Whether chance damages a frame that has survived.
-  bool corrupts(Random& random) const { return corruption_ > 0 && random.chance(corruption_); }
+  bool corrupts(Random& random) const {
+    return ever_changed_ && condition_->corruption > 0 && random.chance(condition_->corruption);
+  }
   /// False as long as every frame arrives as it left.
   [[nodiscard]] bool has_changed() const { return ever_changed_; }
 
   /// Sets `timer` once for each change; each expiry calls for `apply_next_change`.
   void schedule_changes(NodeContext& context, Timer timer) const {
-    for (const LinkChange& change : changes_) context.set_timer(change.at, timer);
+    if (!condition_) return;
+    for (const LinkChange& change : condition_->changes) context.set_timer(change.at, timer);
   }
 
   /// These are true if the link has come back up.
   bool apply_next_change() {
-    const LinkChange& change = changes_[applied_++];
-    rate_ = std::min(healthy_rate_, change.rate.value_or(kUnlimited));
-    corruption_ = change.corruption;
+    Condition& state = *condition_;
+    const LinkChange& change = state.changes[state.applied++];
+    rate_ = std::min(state.healthy_rate, change.rate.value_or(kUnlimited));
+    state.corruption = change.corruption;
     return apply(change);
   }
   bool apply(Time now, const LinkUpdate& update) {
-    rate_ = healthy_rate_ = update.rate;
-    const bool came_up = apply({now, update.up.value_or(up_), update.loss.value_or(loss_)});
+    Condition& state = condition();
+    rate_ = state.healthy_rate = update.rate;
+    const bool came_up =
+        apply({now, update.up.value_or(state.up), update.loss.value_or(state.loss)});
     // An idle node takes an update only when a frame comes, which may be long after the change.
-    if (came_up) up_since_.reset();
+    if (came_up) state.up_since.reset();
     return came_up;
   }
 
  private:
+  struct Condition {
+    Rate healthy_rate;
+    bool up = true;
+    std::uint32_t applied = 0;
+    double loss = 0;
+    double corruption = 0;
+    std::optional<Time> up_since;
+    std::vector<LinkChange> changes;
+  };
+
+  Condition& condition() {
+    if (!condition_) condition_ = std::make_unique<Condition>(Condition{rate_});
+    return *condition_;
+  }
+
   bool apply(const LinkChange& change) {
+    Condition& state = *condition_;
     ever_changed_ = true;
-    loss_ = change.loss;
-    if (std::exchange(up_, change.carries()) || !up_) return false;
-    up_since_ = change.at;
+    state.loss = change.loss;
+    if (std::exchange(state.up, change.carries()) || !state.up) return false;
+    state.up_since = change.at;
     return true;
   }
 
@@ -82,13 +110,8 @@ class LinkEnd {
   PortId port_;
   Protocol protocol_;
   bool ever_changed_ = false;
-  bool up_ = true;
-  std::uint32_t applied_ = 0;
-  double loss_ = 0;
-  double corruption_ = 0;
-  Rate healthy_rate_;
-  std::optional<Time> up_since_;
-  std::vector<LinkChange> changes_;
+  /// Null on a link without faults.
+  std::unique_ptr<Condition> condition_;
 };
 
 }  // namespace weft

@@ -91,7 +91,9 @@ class NodeContext {
   /// Timers cannot be cancelled. One set for now runs after everything else that is due now.
   virtual void set_timer(Time at, Timer timer) = 0;
   /// Tells of a frame that the link did not lose, before the node changes it. For captures.
-  virtual void on_received(PortId /*port*/, const Frame& /*frame*/) {}
+  void note_arrival(PortId port, const Frame& frame) {
+    if (is_watching_) on_received(port, frame);
+  }
   /// Hands a frame that is not RoCE to the host's own IP stack. False if there is none.
   virtual bool pass_to_stack(const Frame& /*frame*/) { return false; }
   /// Wall time for each unit of fabric time. The host's own stack keeps its timers in wall time.
@@ -99,9 +101,14 @@ class NodeContext {
 
  protected:
   void set_now(Time now) { now_ = now; }
+  void set_watching(bool watching) { is_watching_ = watching; }
+  [[nodiscard]] bool is_watching() const { return is_watching_; }
+  /// Only while it is watching.
+  virtual void on_received(PortId /*port*/, const Frame& /*frame*/) {}
 
  private:
   Time now_;
+  bool is_watching_ = false;
 };
 
 class Node {
@@ -116,6 +123,12 @@ class Node {
   [[nodiscard]] virtual Bytes delivered() const = 0;
   /// Called once, last. `end` is when the fabric's last frame arrived.
   virtual NodeReport finish(Time end) = 0;
+
+  /// Hints that the node is about to run. The runtime has asked for the first `kPrefetchedSize`
+  /// bytes of the object, and each step asks for the memory that the last one led to.
+  static constexpr std::size_t kPrefetchedSize = 1536;
+  static constexpr int kPrefetchSteps = 3;
+  virtual void prefetch_step(int /*step*/) {}
 
   /// Adds its lanes and traced jobs. `at` lies between the last event and the next.
   virtual void read(Time /*at*/, Readings& /*readings*/) {}
@@ -146,6 +159,9 @@ class Alarm {
   void ring_by(NodeContext& context, Time at) {
     if (at >= pending_) return;
     pending_ = std::max(at, context.now());
+    // A distant deadline is asked for again after each nearer one, and its timer still stands.
+    if (at == furthest_ && at > context.now()) return;
+    furthest_.raise_to(pending_);
     context.set_timer(pending_, timer_);
   }
   /// Call on each expiry of the timer.
@@ -154,8 +170,9 @@ class Alarm {
   }
 
  private:
-  Timer timer_;
   Time pending_ = kNever;
+  Time furthest_;
+  Timer timer_;
 };
 
 }  // namespace weft

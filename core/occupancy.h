@@ -5,12 +5,16 @@
 #include <utility>
 #include <vector>
 
+#include "core/prefetch.h"
 #include "core/units.h"
 
 namespace weft {
 
 class Occupancy {
  public:
+  /// The queue has been empty since `start`, where the mean and the percentiles begin.
+  explicit Occupancy(Time start = {}) : since_(start), start_(start) {}
+
   [[nodiscard]] Bytes length() const { return length_; }
   [[nodiscard]] Bytes peak() const { return peak_; }
 
@@ -23,15 +27,20 @@ class Occupancy {
   void settle(Time now) {
     if (now <= since_) return;
     if (length_ > Bytes{}) {
-      const std::size_t index = bin_of(length_);
-      if (index >= bins_.size()) bins_.resize(index + 1);
-      bins_[index].time += now - since_;
-      bins_[index].longest = std::max(bins_[index].longest, length_);
+      Bin& bin = bin_at(bin_of(length_));
+      bin.time += now - since_;
+      bin.longest.raise_to(length_);
       area_ += Int128{length_.count()} * (now - since_).count();
-      peak_ = std::max(peak_, length_);
-      recent_peak_ = std::max(recent_peak_, length_);
+      peak_.raise_to(length_);
+      recent_peak_.raise_to(length_);
     }
     since_ = now;
+  }
+
+  /// For a queue that is not empty: where `settle` books its present length.
+  void prefetch_bin() const {
+    const std::size_t index = bin_of(length_) - first_bin_;
+    if (index < bins_.size()) prefetch(&bins_[index], 2 * kCacheLine);
   }
 
   /// The longest since the last call.
@@ -77,13 +86,30 @@ class Occupancy {
     return shift * 32 + (value >> shift);
   }
 
+  Bin& bin_at(std::size_t index) {
+    if (index - first_bin_ >= bins_.size()) [[unlikely]]
+      widen(index);
+    return bins_[index - first_bin_];
+  }
+
+  [[gnu::noinline]] void widen(std::size_t index) {
+    if (bins_.empty()) first_bin_ = index;
+    if (index < first_bin_) {
+      bins_.insert(bins_.begin(), std::exchange(first_bin_, index) - index, Bin{});
+    } else {
+      bins_.resize(index - first_bin_ + 1);
+    }
+  }
+
   Bytes length_;
   Time since_;
   Bytes peak_;
   Bytes recent_peak_;
-  Time start_;
   Int128 area_ = 0;
+  /// From the shortest length so far to the longest.
   std::vector<Bin> bins_;
+  std::size_t first_bin_ = 0;
+  Time start_;
 };
 
 }  // namespace weft

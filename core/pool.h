@@ -3,6 +3,7 @@
 
 #include <sanitizer/asan_interface.h>
 
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <vector>
@@ -36,6 +37,8 @@ class Pool {
     constexpr std::size_t kBlocksPerSlab = 128;
     const std::size_t lines = block_size_ / kAlignment;
     std::vector<Line>& slab = slabs_.emplace_back(lines * kBlocksPerSlab);
+    // So that `give_back`, which destructors call, never needs memory.
+    free_.reserve(std::bit_ceil(slabs_.size() * kBlocksPerSlab));
     for (std::size_t block = kBlocksPerSlab; block-- > 0;) give_back(&slab[block * lines]);
   }
 

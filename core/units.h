@@ -24,6 +24,13 @@ class Quantity {
     count_ -= other.count_;
     return *this;
   }
+  /// Unlike `std::min` and `std::max`, which choose between references, these need no branch.
+  constexpr void lower_to(Quantity other) {
+    count_ = other.count_ < count_ ? other.count_ : count_;
+  }
+  constexpr void raise_to(Quantity other) {
+    count_ = other.count_ > count_ ? other.count_ : count_;
+  }
   friend constexpr Quantity operator+(Quantity a, Quantity b) { return a += b; }
   friend constexpr Quantity operator-(Quantity a, Quantity b) { return a -= b; }
   friend constexpr Quantity operator*(Quantity a, std::int64_t n) { return Quantity{a.count_ * n}; }
@@ -74,6 +81,9 @@ constexpr Time time_to_send(Bytes size, Rate rate) {
 
 /// What a link of `rate` carries in `span`, rounded up.
 constexpr Bytes bytes_in(Time span, Rate rate) {
+  if (std::int64_t product = 0; !__builtin_mul_overflow(span.count(), rate.count(), &product)) {
+    return Bytes{divide_up(product, kPicobitsPerByte)};
+  }
   return Bytes{static_cast<std::int64_t>(
       divide_up<Int128>(Int128{span.count()} * rate.count(), kPicobitsPerByte))};
 }

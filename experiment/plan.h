@@ -110,6 +110,8 @@ struct Plan {
   /// By id.
   std::vector<Job> jobs;
   RecordingPlan recording;
+  /// About what this machine needs for the run.
+  Bytes memory;
 };
 
 }  // namespace weft::experiment

@@ -1,7 +1,6 @@
 #include "experiment/planner.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <bit>
 
@@ -30,8 +29,6 @@ void check_sizes(const Experiment& experiment) {
   check_elements("collectives.slice", experiment.collectives.slice.value_or(Bytes{}));
 }
 
-constexpr Bytes kPerConnection = kibibytes(3);
-
 bool is_storage(const topologies::Graph& graph, NodeId node) {
   return graph.role(node) == topologies::Role::kStorage;
 }
@@ -45,9 +42,10 @@ topologies::Graph graph_of(const Experiment& experiment, const LiveState* standi
 
 }  // namespace
 
-Planner::Planner(const Experiment& experiment, const LiveState* standing)
+Planner::Planner(const Experiment& experiment, const LiveState* standing, double share)
     : experiment_(experiment),
       graph_(graph_of(experiment, standing)),
+      footprint_(graph_, experiment.payload, share),
       route_changes_(plan_faults(experiment.faults, graph_)),
       trees_(graph_, scale_out_tier(experiment, graph_)),
       scale_up_trees_(graph_, scale_up_tier(experiment, graph_)),
@@ -58,6 +56,7 @@ Planner::Planner(const Experiment& experiment, const LiveState* standing)
   check_sizes(experiment);
   plan_.fabric.names.assign(graph_.names().begin(), graph_.names().end());
   const std::vector<hostagent::HostKind> kinds = experiment.hosts.of(graph_);
+  plan_.fabric.hosts.reserve(graph_.endpoints());
   for (std::size_t host = 0; host < graph_.endpoints(); ++host) {
     const NodeId id = topologies::node_id(host);
     plan_.fabric.hosts.push_back({.node = {id, plan_.seed, graph_.links(id)},
@@ -123,12 +122,12 @@ Rate Planner::path_rate(NodeId node, NodeId peer) {
   }
   if (node == peer) return rate;
   if (graph_.is_endpoint(peer) && !graph_.is_host(peer)) std::swap(node, peer);
-  if (std::exchange(searched_, node) != node) reach_ = reach_to(graph_, node, {.payload = mtu});
-  if (reach_[number(peer)].distance == topologies::kUnreachable) {
+  const std::optional<Rate> between = paths_.rate_between(peer, node);
+  if (!between) {
     throw SettingError("workload", fmt::format("no path leads from {} to {}; name other endpoints",
                                                graph_.name(peer), graph_.name(node)));
   }
-  return std::min(rate, reach_[number(peer)].rate);
+  return std::min(rate, *between);
 }
 
 /// A flow knows its own NIC, and not the fabric behind it.
@@ -154,7 +153,7 @@ std::uint16_t Planner::source_port(NodeId node, NodeId peer, std::uint64_t draw)
 
 roce::ConnectionPlan Planner::open(NodeId node, NodeId peer, const Schedule& schedule, Use use) {
   const std::uint32_t index = queue_pairs_[number(node)]++;
-  ++opened_;
+  footprint_.add_connections(1);
   const std::uint64_t draw = hash(plan_.seed, node, index, 4);
   const Rate rate = std::min(use == Use::kFlow ? flow_rate(node, peer) : path_rate(node, peer),
                              schedule.rate.value_or(kUnlimited));
@@ -196,28 +195,9 @@ void Planner::add_job(Job job) {
   plan_.jobs.push_back(std::move(job));
 }
 
-void Planner::check_memory(Bytes needed) const {
-  static const Bytes kMachine{sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
-  if (needed <= kMachine * 9 / 10) return;
-  throw EmulatorError(fmt::format(
-      "the workload needs more memory than this machine's {} GiB; {}", kMachine / gibibytes(1),
-      plan_.payload == PayloadMode::kReal
-          ? "use --set payload=none, which changes no time, or smaller sizes"
-          : "use fewer flows or ranks"));
-}
-
-void Planner::check_room_for(std::size_t connections) const {
-  check_memory(memory_ + kPerConnection * static_cast<std::int64_t>(opened_ + connections));
-}
-
-void Planner::claim(Bytes payload_memory) {
-  if (plan_.payload == PayloadMode::kReal) memory_ += payload_memory;
-  check_room_for(0);
-}
-
 void Planner::add_task(NodeId host, hostagent::TaskPlan task, Bytes memory) {
   for (const auto& each : task.assignment.connections) check_service(experiment_.nic, each.service);
-  claim(memory);
+  footprint_.add_buffers(memory);
   plan_.fabric.hosts[number(host)].memory += memory;
   plan_.fabric.hosts[number(host)].tasks.push_back(std::move(task));
 }
@@ -228,7 +208,7 @@ hostagent::TaskPlan& Planner::task(NodeId host, JobId job) {
 }
 
 void Planner::add_tree_node(NodeId node, sharp::TreeNodePlan tree) {
-  claim(tree.memory());
+  footprint_.add_buffers(tree.memory());
   tree_nodes(node).push_back(std::move(tree));
 }
 
@@ -239,21 +219,19 @@ std::vector<sharp::TreeNodePlan>& Planner::tree_nodes(NodeId node) {
 Plan Planner::finish() && {
   for (const auto& step : last_steps_) step();
   if (!plan_.jobs.empty()) {
-    std::size_t ports = 0;
-    for (std::size_t node = 0; node < graph_.size(); ++node) {
-      ports += graph_.links(topologies::node_id(node)).size();
-    }
-    plan_.recording = experiment_.statistics.plan(ports);
+    plan_.recording = experiment_.statistics.plan(graph_.ports());
     for (auto& host : plan_.fabric.hosts) host.node.recording = plan_.recording;
     for (auto& forwarder : plan_.fabric.switches) forwarder.node.recording = plan_.recording;
   }
+  footprint_.add_traffic(plan_.fabric, plan_.recording, in_flight());
+  plan_.memory = footprint_.total();
   plan_routes(graph_, route_changes_, standing_, plan_.fabric);
   settle_source_ports(plan_, communicators_, experiment_.nic.paths);
   return std::move(plan_);
 }
 
-Plan make_plan(const Experiment& experiment, const LiveState* standing) {
-  Planner planner{experiment, standing};
+Plan make_plan(const Experiment& experiment, const LiveState* standing, double share) {
+  Planner planner{experiment, standing, share};
   for (std::size_t index = 0; index < experiment.workload.size(); ++index) {
     std::visit([&](const auto& item) { item.plan(planner, fmt::format("workload.{}", index)); },
                experiment.workload[index]);

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "experiment/experiment.h"
+#include "experiment/footprint.h"
 #include "experiment/live_state.h"
 #include "experiment/paths/source_ports.h"
 #include "experiment/route_finder.h"
 #include "experiment/stragglers.h"
 #include "sharp/tree_manager.h"
+#include "topologies/pair_search.h"
 
 namespace weft::experiment {
 
@@ -14,14 +16,15 @@ inline constexpr std::size_t kMostJobs = 1'000'000;
 
 /// Throws a `SettingError` for what cannot run, and an `EmulatorError` if memory would not last.
 /// On a standing fabric the live state has the last word, and every switch can be reached.
-Plan make_plan(const Experiment& experiment, const LiveState* standing = nullptr);
+/// `share` of the nodes are to run on this machine.
+Plan make_plan(const Experiment& experiment, const LiveState* standing = nullptr, double share = 1);
 
 /// By endpoint, its end of a flow to each endpoint that it can reach, itself included.
 std::vector<std::vector<roce::ConnectionPlan>> plan_paths(const Experiment& experiment);
 
 class Planner {
  public:
-  Planner(const Experiment& experiment, const LiveState* standing);
+  Planner(const Experiment& experiment, const LiveState* standing, double share = 1);
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
 
@@ -64,7 +67,7 @@ class Planner {
                                               Use use);
 
   /// Refuses at once what would be refused after so many more connections had been made.
-  void check_room_for(std::size_t connections) const;
+  void check_room_for(std::size_t connections) const { footprint_.check_room_for(connections); }
   /// `memory` is what the task's buffers take with real payloads.
   void add_task(NodeId host, hostagent::TaskPlan task, Bytes memory);
   /// A task that has been added, so that another can be made to start it or to hear of its end.
@@ -82,11 +85,10 @@ class Planner {
   Rate path_rate(NodeId node, NodeId peer);
   Rate flow_rate(NodeId node, NodeId peer);
   std::uint16_t source_port(NodeId node, NodeId peer, std::uint64_t draw);
-  void check_memory(Bytes needed) const;
-  void claim(Bytes payload_memory);
 
   const Experiment& experiment_;
   topologies::Graph graph_;
+  Footprint footprint_;
   std::vector<Time> route_changes_;
   sharp::TreeManager trees_;
   sharp::TreeManager scale_up_trees_;
@@ -106,17 +108,12 @@ class Planner {
   Time round_trip_;
   /// What storage adds to a round trip.
   Time to_storage_;
-  /// The last search for a path.
-  std::optional<NodeId> searched_;
-  std::vector<topologies::Reach> reach_;
+  topologies::PairSearch paths_{graph_, experiment_.nic.mtu};
   /// Only where packets have an annex.
   std::optional<RouteFinder> routes_;
   Time timeout_;
   /// Of the slowest switch.
   Time reconvergence_;
-  /// Of payloads.
-  Bytes memory_;
-  std::size_t opened_ = 0;
 };
 
 }  // namespace weft::experiment

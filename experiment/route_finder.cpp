@@ -7,8 +7,17 @@
 namespace weft::experiment {
 namespace {
 
+constexpr std::size_t kMostKept = 1 << 24;
+
 std::string_view algorithm_of(const roce::NicSettings& nic) {
   return std::visit([](const auto& cc) { return cc.kKind; }, nic.cc);
+}
+
+/// The hosts of a switch share one search.
+NodeId root_for(const topologies::Graph& graph, NodeId peer) {
+  const auto& links = graph.links(peer);
+  const bool hangs = graph.is_host(peer) && links.size() == 1 && !graph.is_endpoint(links[0].peer);
+  return hangs ? links[0].peer : peer;
 }
 
 bool is_ethernet(const LinkPlan& link) { return link.protocol == Protocol::kEthernet; }
@@ -52,6 +61,12 @@ RouteFinder::RouteFinder(const topologies::Graph& graph, const FabricPlan& fabri
       reorders_(std::ranges::any_of(fabric.switches, [](const switchd::SwitchPlan& plan) {
         return plan.settings.routing != switchd::Routing::kEcmp;
       })) {
+  std::optional<NodeId> last_root;
+  for (std::size_t index = 0; index < graph.hosts(); ++index) {
+    const NodeId root = root_for(graph, topologies::node_id(index));
+    if (first_kept_ == index && number(root) != index) ++first_kept_;
+    if (std::exchange(last_root, root) != root) ++roots_;
+  }
   if (nic.needs().acks) list_outages(changes, reconvergence);
   if (nic.needs().telemetry_hops > 0) fabric_rtt_ = longest_round_trip();
 }
@@ -93,14 +108,8 @@ RouteFinder::Way RouteFinder::cross(Way way, NodeId node, bool onto_ethernet) co
   return way;
 }
 
-std::vector<RouteFinder::Way> RouteFinder::search(NodeId root, Outage outage) const {
-  std::vector<NodeId> order;
-  const auto reach = reach_to(graph_, root, {.time = outage, .payload = nic_.mtu, .order = &order});
-  for (std::size_t index = 0; index < graph_.endpoints(); ++index) {
-    const NodeId end = topologies::node_id(index);
-    if (end != root && !relays(graph_, end)) order.push_back(end);
-  }
-  std::vector<Way> ways(graph_.size());
+void RouteFinder::follow(std::span<const NodeId> order, std::span<const topologies::Reach> reach,
+                         NodeId root, Outage outage, std::span<Way> ways) const {
   ways[number(root)].exists = true;
   for (const NodeId node : order) {
     Way& longest = ways[number(node)];
@@ -117,12 +126,44 @@ std::vector<RouteFinder::Way> RouteFinder::search(NodeId root, Outage outage) co
                  longest.starts_on_ethernet || is_ethernet(link), true};
     }
   }
-  return ways;
+}
+
+RouteFinder::Way RouteFinder::search_pair(NodeId root, NodeId node, Outage outage) {
+  // Each end of each of a pair's connections asks for both directions.
+  if (latest_pairs_.size() > kMostKept / 256) latest_pairs_.clear();
+  const auto [known, is_new] = latest_pairs_.try_emplace({root, node, outage});
+  if (!is_new) return known->second;
+  pair_reach_.resize(graph_.size());
+  pair_ways_.resize(graph_.size());
+  std::vector<NodeId> order;
+  for (const auto& [distance, each] : pairs_.nodes_between(node, root, outage)) {
+    pair_reach_[number(each)].distance = distance;
+    order.push_back(each);
+  }
+  if (order.empty()) return {};
+  follow(order, pair_reach_, root, outage, pair_ways_);
+  known->second = pair_ways_[number(node)];
+  for (const NodeId each : order) {
+    pair_reach_[number(each)] = {};
+    pair_ways_[number(each)] = {};
+  }
+  return known->second;
+}
+
+std::vector<RouteFinder::Way> RouteFinder::search(NodeId root, Outage outage) const {
+  std::vector<NodeId> order;
+  const auto reach = reach_to(graph_, root, {.time = outage, .payload = nic_.mtu, .order = &order});
+  for (std::size_t index = first_kept_; index < graph_.endpoints(); ++index) {
+    const NodeId end = topologies::node_id(index);
+    if (end != root && !relays(graph_, end)) order.push_back(end);
+  }
+  std::vector<Way> ways(graph_.size());
+  follow(order, reach, root, outage, ways);
+  return {ways.begin() + static_cast<std::ptrdiff_t>(first_kept_), ways.end()};
 }
 
 const RouteFinder::Ways& RouteFinder::ways_to(NodeId root) {
   if (const auto known = ways_.find(root); known != ways_.end()) return known->second;
-  constexpr std::size_t kMostKept = 1 << 23;
   if (ways_kept_ > kMostKept) {
     ways_.clear();
     ways_kept_ = 0;
@@ -132,7 +173,7 @@ const RouteFinder::Ways& RouteFinder::ways_to(NodeId root) {
     const std::vector<Way> left = search(root, outage);
     for (std::size_t index = 0; index < left.size(); ++index) {
       if (left[index] == ways.healthy[index]) continue;
-      ways.detours[{outage, topologies::node_id(index)}] = left[index];
+      ways.detours[{outage, topologies::node_id(first_kept_ + index)}] = left[index];
     }
   }
   // An entry of a map is about five times as large.
@@ -141,18 +182,26 @@ const RouteFinder::Ways& RouteFinder::ways_to(NodeId root) {
 }
 
 RouteFinder::Way RouteFinder::way_to(NodeId root, NodeId node, Outage outage) {
+  if (number(node) < first_kept_) {
+    const LinkPlan& link = graph_.links(node).front();
+    const Way onward = way_to(root, link.peer, outage);
+    if (!onward.exists) return {};
+    Way way = extend(
+        link.peer == root ? onward : cross(onward, link.peer, onward.starts_on_ethernet), link);
+    way.starts_on_ethernet = is_ethernet(link);
+    return way;
+  }
+  if (roots_ * (graph_.size() - first_kept_) > kMostKept && !ways_.contains(root)) {
+    return search_pair(root, node, outage);
+  }
   const Ways& ways = ways_to(root);
   const auto detour = ways.detours.find({outage, node});
-  return detour == ways.detours.end() ? ways.healthy[number(node)] : detour->second;
+  return detour == ways.detours.end() ? ways.healthy[number(node) - first_kept_] : detour->second;
 }
 
-/// The hosts of a switch share one search.
 RouteFinder::Way RouteFinder::way_between(NodeId node, NodeId peer, Outage outage) {
-  const auto& links = graph_.links(peer);
-  if (!graph_.is_host(peer) || links.size() != 1 || graph_.is_endpoint(links.front().peer)) {
-    return way_to(peer, node, outage);
-  }
-  const LinkPlan& last = links.front();
+  if (root_for(graph_, peer) == peer) return way_to(peer, node, outage);
+  const LinkPlan& last = graph_.links(peer).front();
   if (node == last.peer) return extend({.exists = true}, last);
   return extend(cross(way_to(last.peer, node, outage), last.peer, is_ethernet(last)), last);
 }
@@ -171,6 +220,7 @@ Time RouteFinder::longest_round_trip() {
   Time longest;
   for (std::optional farthest = NodeId{}; farthest;) {
     const NodeId to = *std::exchange(farthest, std::nullopt);
+    ways_to(root_for(graph_, to));
     for (std::size_t index = 0; index < graph_.hosts(); ++index) {
       const NodeId from = topologies::node_id(index);
       const Way way = from == to ? Way{} : way_between(from, to);

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "experiment/plan.h"
-#include "topologies/paths.h"
+#include "topologies/pair_search.h"
 
 namespace weft::experiment {
 
@@ -41,7 +41,7 @@ class RouteFinder {
   /// A set of links that routes avoid, named by the first time at which they do. Nothing for none.
   using Outage = std::optional<Time>;
   struct Ways {
-    /// By node.
+    /// By node, from `first_kept_` on.
     std::vector<Way> healthy;
     /// Where they differ from those.
     std::map<std::pair<Outage, NodeId>, Way> detours;
@@ -50,7 +50,11 @@ class RouteFinder {
   [[nodiscard]] Way extend(Way way, const LinkPlan& link) const;
   [[nodiscard]] Way cross(Way way, NodeId node, bool onto_ethernet) const;
   void list_outages(std::span<const Time> changes, Time reconvergence);
-  /// By node.
+  /// Works out `ways` for the nodes of `order`, which has the nearer first.
+  void follow(std::span<const NodeId> order, std::span<const topologies::Reach> reach, NodeId root,
+              Outage outage, std::span<Way> ways) const;
+  Way search_pair(NodeId root, NodeId node, Outage outage);
+  /// Like `Ways::healthy`.
   [[nodiscard]] std::vector<Way> search(NodeId root, Outage outage) const;
   const Ways& ways_to(NodeId root);
   Way way_to(NodeId root, NodeId node, Outage outage);
@@ -64,11 +68,21 @@ class RouteFinder {
   const FabricPlan& fabric_;
   const roce::NicSettings& nic_;
   bool reorders_;
+  /// The hosts before it hang on a switch, so their ways follow from that switch's.
+  std::size_t first_kept_ = 0;
+  /// The searches that serve all hosts.
+  std::size_t roots_ = 0;
   std::vector<Time> outages_;
   /// From when the routes follow which.
   std::vector<std::pair<Time, Outage>> epochs_;
   std::unordered_map<NodeId, Ways> ways_;
   std::size_t ways_kept_ = 0;
+  /// For fabrics with too many nodes to keep the ways to each. Between searches the two lists, by
+  /// node, are blank.
+  topologies::PairSearch pairs_{graph_, nic_.mtu};
+  std::vector<topologies::Reach> pair_reach_;
+  std::vector<Way> pair_ways_;
+  std::map<std::tuple<NodeId, NodeId, Outage>, Way> latest_pairs_;
   Time fabric_rtt_;
 };
 

@@ -88,7 +88,7 @@ void add_static_routes(const switchd::SwitchPlan& plan, const topologies::Graph&
     }
     if (ports.empty()) continue;
     for (const std::string& name : route.to) {
-      table.set_static(*graph.find(name), {ports.begin(), ports.end()});
+      table.set_static(*graph.find(name), std::vector(ports.begin(), ports.end()));
     }
   }
 }

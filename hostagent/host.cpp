@@ -85,11 +85,17 @@ class Host final : public BuiltinHost {
   }
   [[nodiscard]] bool has_work() const override { return tasks_.have_work(); }
 
+  void prefetch_step(int step) override {
+    port_.prefetch_step(step);
+    tasks_.prefetch_step(step);
+    nic_.endpoint().prefetch_step(step);
+  }
+
   void read(Time at, Readings& readings) override {
+    if (buffer_) readings.wants_all = true;
     port_.read(at, readings);
     if (buffer_) buffer_->add_drops(readings.lanes);
-    read_flows(plan_, readings,
-               [&](roce::Qpn qpn, JobReport& job) { nic_.endpoint().report(qpn, job); });
+    read_flows(plan_, readings, [&](roce::Qpn qpn) { return nic_.endpoint().delivered_on(qpn); });
   }
 
   NodeReport finish(Time end) override {

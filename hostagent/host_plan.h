@@ -82,14 +82,15 @@ std::vector<JobReport> report_connections(const HostPlan& plan, auto&& add) {
   return reports;
 }
 
-/// Adds what has been delivered of each traced flow and transfer. `add` is as above.
-void read_flows(const HostPlan& plan, Readings& readings, auto&& add) {
+/// Adds what has been delivered of each traced flow and transfer. `delivered_on` gives that of a
+/// queue pair.
+void read_flows(const HostPlan& plan, Readings& readings, auto&& delivered_on) {
   for (const auto& [assignment, role] : plan.tasks) {
     if (assignment.job >= kTracedJobs) return;
     if (!holds_alternative<FlowEnd>(role) && !holds_alternative<TransferEnd>(role)) continue;
-    JobReport report;
-    for (const auto& connection : assignment.connections) add(connection.qpn, report);
-    readings.jobs.push_back({assignment.job, report.transport.delivered_bytes});
+    Bytes delivered;
+    for (const auto& connection : assignment.connections) delivered += delivered_on(connection.qpn);
+    readings.jobs.push_back({assignment.job, delivered});
   }
 }
 

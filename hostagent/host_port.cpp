@@ -8,7 +8,7 @@ FramePtr HostPort::receive(PortId port, FramePtr frame) {
   using Arrival = roce::EthernetPort::Arrival;
   const Arrival arrival = port_.receive(context_.now(), *frame, random_,
                                         [&](std::uint8_t dscp) { return nic_.priority_at(dscp); });
-  if (arrival != Arrival::kLost) context_.on_received(port, *frame);
+  if (arrival != Arrival::kLost) context_.note_arrival(port, *frame);
   if (arrival != Arrival::kForTheNode) return nullptr;
   frame->ingress = port;
   if (frame->icrc_state == IcrcState::kAbsent && context_.pass_to_stack(*frame)) return nullptr;

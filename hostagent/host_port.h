@@ -38,8 +38,10 @@ class HostPort {
     const Time now = context_.now();
     if (!to_announce_.empty()) send_pause();
     // The stack has every other turn, or RoCE at line rate would keep a program's TCP out.
-    if (!stack_went_last_) send_first_of(stack_waiting_, source);
-    send_first_of(with_stack(source.waiting()), source);
+    if (port_.link().idle_from() <= now) {
+      if (!stack_went_last_ && !stack_waiting_.empty()) send_first_of(stack_waiting_, source);
+      send_first_of(with_stack(source.waiting()), source);
+    }
 
     Time next = source.deadline();
     for (const Priority priority : with_stack(source.waiting())) {
@@ -47,14 +49,21 @@ class HostPort {
         pause_expiry_.ring_by(context_, port_.paused_until(priority));
       } else {
         const Time ready = stack_waiting_.contains(priority) ? now : source.ready_at(priority);
-        next = std::min(next, std::max(ready, port_.link().idle_from()));
+        next.lower_to(std::max(ready, port_.link().idle_from()));
       }
     }
     work_.ring_by(context_, next);
   }
 
   [[nodiscard]] LiveCounters counters(Time now) const;
-  void read(Time at, Readings& readings) const { port_.read(at, readings); }
+  void read(Time at, Readings& readings) {
+    const PrioritySet changed = port_.poll_changes(at);
+    port_.read(at, readings.wants_all ? PrioritySet::all() : changed, readings,
+               [](Readings::Lane& /*lane*/) {});
+  }
+  void prefetch_step(int step) const {
+    if (step == 1) port_.prefetch_counters();
+  }
   /// `waiting` are the priorities in which the source still has frames.
   void finish(Time end, PrioritySet waiting, NodeReport& report) {
     port_.finish(context_.now(), end, waiting, report);
@@ -69,8 +78,7 @@ class HostPort {
   };
 
   [[nodiscard]] PrioritySet with_stack(PrioritySet waiting) const {
-    for (const Priority priority : stack_waiting_) waiting.insert(priority);
-    return waiting;
+    return waiting | stack_waiting_;
   }
   void send_first_of(PrioritySet waiting, auto& source) {
     const Time now = context_.now();

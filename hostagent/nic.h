@@ -23,6 +23,9 @@ class Nic final : public Verbs {
   void post_send(roce::Qpn qpn, const roce::SendRequest& request) override {
     endpoint_.post_send(context_.now(), qpn, request);
   }
+  void post_sends(roce::Qpn qpn, const roce::SendSource& source) override {
+    endpoint_.post_sends(context_.now(), qpn, source);
+  }
   void post_receive(roce::Qpn qpn, const roce::ReceiveRequest& request) override {
     endpoint_.post_receive(qpn, request);
   }

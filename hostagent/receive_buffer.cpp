@@ -3,6 +3,17 @@
 #include "roce/ipv4.h"
 
 namespace weft::hostagent {
+namespace {
+
+template <class Lane>
+Lane& lane_at(std::vector<Lane>& lanes, std::pair<PortId, Priority> place) {
+  const auto lane = std::ranges::find(lanes, place, [](const Lane& one) {
+    return std::pair{one.port, one.priority};
+  });
+  return lane != lanes.end() ? *lane : lanes.emplace_back(Lane{place.first, place.second});
+}
+
+}  // namespace
 
 ReceiveBuffer::ReceiveBuffer(const NicFaults& faults, const roce::NicSettings& nic,
                              const NodePlan& node, NodeContext& context)
@@ -71,12 +82,12 @@ std::optional<PrioritySet> ReceiveBuffer::poll_pauses() {
 }
 
 void ReceiveBuffer::add_drops(std::vector<LaneReport>& lanes) const {
+  for (const auto& [place, count] : drops_) lane_at(lanes, place).buffer_drops += count;
+}
+
+void ReceiveBuffer::add_drops(std::vector<Readings::Lane>& lanes) const {
   for (const auto& [place, count] : drops_) {
-    auto lane = std::ranges::find(lanes, place, [](const LaneReport& one) {
-      return std::pair{one.port, one.priority};
-    });
-    if (lane == lanes.end()) lane = lanes.insert(lane, {place.first, place.second});
-    lane->buffer_drops += count;
+    lane_at(lanes, place).total.buffer_drops += static_cast<std::uint32_t>(count);
   }
 }
 

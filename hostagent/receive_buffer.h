@@ -60,6 +60,7 @@ class ReceiveBuffer {
 
   /// Counts them at the port by which they came.
   void add_drops(std::vector<LaneReport>& lanes) const;
+  void add_drops(std::vector<Readings::Lane>& lanes) const;
 
  private:
   enum TimerIndex : std::uint32_t { kDrained, kChange };

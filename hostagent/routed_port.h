@@ -26,6 +26,7 @@ class RoutedPort {
 
   [[nodiscard]] LiveCounters counters(Time now) const { return forwarder_.counters(now); }
   void read(Time at, Readings& readings) { forwarder_.read(at, readings); }
+  void prefetch_step(int step) const { forwarder_.prefetch_step(step); }
   void finish(Time end, PrioritySet /*waiting*/, NodeReport& report) {
     forwarder_.finish(end, report);
   }

@@ -92,9 +92,14 @@ class RxeHost final : public LiveNode<HostUpdate> {
   }
 
   void read(Time at, Readings& readings) override {
+    if (buffer_) readings.wants_all = true;
     port_.read(at, readings);
     if (buffer_) buffer_->add_drops(readings.lanes);
-    read_flows(plan_, readings, [&](roce::Qpn qpn, JobReport& job) { shaper_.report(qpn, job); });
+    read_flows(plan_, readings, [&](roce::Qpn qpn) {
+      JobReport job;
+      shaper_.report(qpn, job);
+      return job.transport.delivered_bytes;
+    });
   }
 
   NodeReport finish(Time end) override {

@@ -18,11 +18,12 @@ void set_traffic_class(Frame& frame, const roce::NicSettings& nic, std::uint8_t 
                        roce::Ecn ecn) {
   frame.priority = roce::priority_of(dscp);
   if (dscp == roce::dscp_of(frame.priority)) dscp = nic.dscp_at(frame.priority);
-  auto ip = roce::find_ipv4(frame.header_bytes());
+  const auto ip = roce::find_ipv4(frame.header_bytes());
   if (!ip) return;
-  ip->header.tos = static_cast<std::uint8_t>(dscp << 2 | number(ecn));
-  if (nic.ttl != roce::kInitialTtl) ip->header.ttl = static_cast<std::uint8_t>(nic.ttl);
-  roce::rewrite(frame, *ip);
+  roce::rewrite(frame, *ip, [&](roce::Ipv4Header& header) {
+    header.tos = static_cast<std::uint8_t>(dscp << 2 | number(ecn));
+    if (nic.ttl != roce::kInitialTtl) header.ttl = static_cast<std::uint8_t>(nic.ttl);
+  });
 }
 
 }  // namespace

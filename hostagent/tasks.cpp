@@ -61,6 +61,7 @@ void Tasks::handle_completion(const roce::Completion& completion) {
     running.failed = true;
     return;
   }
+  latest_ = &running;
   running.task->handle_completion(context_.now(), completion);
   settle(index);
 }
@@ -100,6 +101,17 @@ void Tasks::release(std::uint32_t index) {
   running.task->start(context_.now());
   running.has_begun = true;
   unsettled_.push_back(index);
+}
+
+void Tasks::prefetch_step(int step) {
+  constexpr std::size_t kLargestTask = 12 * kCacheLine;
+  if (latest_ == nullptr) return;
+  if (step == 0) {
+    prefetch(latest_);
+    prefetch(owners_.data());
+  } else if (step == 1) {
+    prefetch(std::exchange(latest_, nullptr)->task.get(), kLargestTask);
+  }
 }
 
 bool Tasks::have_work() const {

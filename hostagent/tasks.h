@@ -21,6 +21,9 @@ class Tasks {
   /// A task on a failed connection never finishes, and the backend reports why.
   void handle_completion(const roce::Completion& completion);
 
+  /// As `Node::prefetch_step`, for the task that had a completion in the last turn.
+  void prefetch_step(int step);
+
   [[nodiscard]] bool have_work() const;
   /// In the order of the plan. Called last.
   void finish(std::span<JobReport> reports);
@@ -52,9 +55,10 @@ class Tasks {
   std::unique_ptr<RedirectedVerbs> redirected_;
   Reducer reducer_;
   std::vector<Running> running_;
-  std::deque<std::uint32_t> unsettled_;
+  Fifo<std::uint32_t> unsettled_;
   /// By queue pair.
   std::vector<std::uint32_t> owners_;
+  const Running* latest_ = nullptr;
 };
 
 }  // namespace weft::hostagent

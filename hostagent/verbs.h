@@ -15,6 +15,11 @@ class Verbs {
   /// end gets a completion of `Direction::kConnect`, and may send from then on.
   virtual void establish(roce::Qpn qpn) = 0;
   virtual void post_send(roce::Qpn qpn, const roce::SendRequest& request) = 0;
+  /// Posts all that `source` gives. A backend may take each request only shortly before its turn,
+  /// which saves their memory and changes nothing else.
+  virtual void post_sends(roce::Qpn qpn, const roce::SendSource& source) {
+    while (const auto request = source()) post_send(qpn, *request);
+  }
   virtual void post_receive(roce::Qpn qpn, const roce::ReceiveRequest& request) = 0;
   /// Takes back sends that have not begun, where the device can, and returns their size.
   virtual Bytes retract_sends(roce::Qpn qpn) = 0;

@@ -50,10 +50,10 @@ void add_annex(Frame& frame, const Annex& annex) {
   if (annex.sack) put(kHasSack, *annex.sack);
   if (size == 0) return;
 
-  Ipv4Location ip = *find_ipv4(frame.header_bytes());
+  const Ipv4Location ip = *find_ipv4(frame.header_bytes());
   const std::size_t length = ip.header.total_length.value() + size;
-  ip.header.total_length = static_cast<std::uint16_t>(length);
-  rewrite(frame, ip);
+  rewrite(frame, ip,
+          [&](Ipv4Header& header) { header.total_length = static_cast<std::uint16_t>(length); });
   write_header(frame.header, kUdpAt + offsetof(UdpHeader, length),
                Be16{static_cast<std::uint16_t>(length - sizeof(Ipv4Header))});
   frame.header[kBthAt + offsetof(Bth, ack)] |= std::byte{block->contents};

@@ -54,6 +54,7 @@ void Endpoint::handle_timer(Time now) {
 
 void Endpoint::reschedule(Time now, Connection& connection) {
   const QueuePair& pair = connection.pair;
+  if (index_of(connection.id) < 64) lately_used_ |= std::uint64_t{1} << index_of(connection.id);
   if (pair.has_control() && !std::exchange(connection.in_control_queue, true)) {
     control_.push_back(&connection);
     waiting_.insert(kControlPriority);
@@ -79,7 +80,9 @@ void Endpoint::unschedule(const Connection& connection) {
     turns = std::move(kept);
   };
   remove_from(timers_);
-  std::erase(control_, &connection);
+  for (Connection* const waiting : std::exchange(control_, {})) {
+    if (waiting != &connection) control_.push_back(waiting);
+  }
   for (const Priority priority : waiting()) {
     remove_from(data_[number(priority)]);
     if (is_idle(priority)) waiting_.erase(priority);
@@ -119,6 +122,7 @@ FramePtr Endpoint::poll_data(Time now, Priority priority, Await await) {
     next.in_data_queue = false;
     if (!next.pair.has_data()) continue;  // An ACK, an RNR NAK or a failure came while it waited.
     FramePtr frame = next.pair.poll_data(now);
+    if (next.source) draw_sends(next);
     if (await == Await::kDeparture) {
       frame->awaited_by = number(next.id);
       next.awaits_departure = true;
@@ -134,6 +138,25 @@ void Endpoint::handle_departure(Time now, Qpn qpn) {
   if (sender == nullptr) return;
   sender->awaits_departure = false;
   reschedule(now, *sender);
+}
+
+void Endpoint::prefetch_step(int step) {
+  if (step == 0) {
+    to_prefetch_ = lately_used_ | used_before_;
+    used_before_ = std::exchange(lately_used_, 0);
+    prefetch(planned_.data(), std::bit_width(to_prefetch_) * sizeof(Connection*));
+    if (!timers_.empty()) prefetch(&timers_.top());
+    if (!data_[number(kDataPriority)].empty()) prefetch(&data_[number(kDataPriority)].top());
+    return;
+  }
+  for (std::uint64_t left = to_prefetch_; left != 0; left &= left - 1) {
+    const Connection* const connection = planned_[std::countr_zero(left)].get();
+    if (step == 1) {
+      prefetch(connection, sizeof *connection);
+    } else if (connection != nullptr) {
+      connection->pair.prefetch_parts();
+    }
+  }
 }
 
 void Endpoint::report(Qpn qpn, JobReport& job) const {

@@ -7,6 +7,7 @@
 
 #include "roce/cm.h"
 #include "roce/queue_pair.h"
+#include "roce/take_oldest.h"
 
 namespace weft::roce {
 
@@ -54,11 +55,14 @@ class Endpoint {
   void destroy_srq(Srq srq);
 
   void post_send(Time now, Qpn qpn, const SendRequest& request);
+  /// Takes each request shortly before its turn. The queue pair gets no other sends until the
+  /// source has run dry. If it fails, those that it has not taken get no completion.
+  void post_sends(Time now, Qpn qpn, SendSource source);
   void post_receive(Qpn qpn, const ReceiveRequest& request);
   void post_receive(Srq srq, const ReceiveRequest& request);
   /// Takes back the sends that have not begun, as `Requester::retract` does.
   Bytes retract_sends(Qpn qpn) { return connection(qpn).pair.retract_sends(); }
-  std::optional<Completion> poll_completion();
+  std::optional<Completion> poll_completion() { return take_oldest(device_.completions); }
   std::optional<AsyncEvent> poll_event();
   [[nodiscard]] std::size_t srq_limit(Srq srq) { return shared_queue(srq).limit; }
 
@@ -86,7 +90,13 @@ class Endpoint {
   FramePtr poll_frame(Time now, Priority priority, Await await = Await::kNothing);
   void handle_departure(Time now, Qpn qpn);
 
+  /// As `Node::prefetch_step`.
+  void prefetch_step(int step);
+
   [[nodiscard]] Bytes delivered() const { return delivered_; }
+  [[nodiscard]] Bytes delivered_on(Qpn qpn) const {
+    return connection(qpn).pair.counters().delivered_bytes;
+  }
   [[nodiscard]] std::int64_t discards() const { return discards_; }
   [[nodiscard]] const Rejections& rejections() const { return device_.rejections; }
   /// The CNPs of all the queue pairs that `create_qp` has ever made.
@@ -104,6 +114,7 @@ class Endpoint {
     bool awaits_departure = false;
     Qpn id;
     Time timer_set_for = kNever;
+    SendSource source;
     QueuePair pair;
     QpOptions options;
     /// Until an active end has sent its REQ.
@@ -132,6 +143,7 @@ class Endpoint {
   /// Puts a queue pair in RESET under the number, in place of the one that may be there.
   Connection& install(Qpn qpn, const QpOptions& options);
   void for_each_connection(auto&& visit);
+  static void draw_sends(Connection& connection);
   bool deliver(Time now, const Frame& frame);
   /// Takes the connection out of every queue.
   void unschedule(const Connection& connection);
@@ -157,7 +169,7 @@ class Endpoint {
   Device device_;
   std::unique_ptr<ConnectionManager> cm_;
   Psn cm_psn_{};
-  std::deque<CmEvent> own_cm_events_;
+  Fifo<CmEvent> own_cm_events_;
   std::map<Srq, ReceiveQueue> shared_queues_;
   /// Null where one has been destroyed.
   std::vector<std::unique_ptr<Connection>> planned_;
@@ -167,10 +179,15 @@ class Endpoint {
   std::uint32_t next_srq_ = 0;
 
   PrioritySet waiting_;
-  std::deque<Connection*> control_;
+  Fifo<Connection*> control_;
   std::array<std::priority_queue<Turn>, kPriorities> data_;
   std::priority_queue<Turn> timers_;
   std::uint64_t turns_ = 0;
+  /// A bit for each of the first 64 planned queue pairs: those at work in this turn of the node, in
+  /// the last, and in either of the last two.
+  std::uint64_t lately_used_ = 0;
+  std::uint64_t used_before_ = 0;
+  std::uint64_t to_prefetch_ = 0;
 
   Bytes delivered_;
   std::int64_t discards_ = 0;

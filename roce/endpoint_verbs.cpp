@@ -2,7 +2,6 @@
 #include <stdexcept>
 
 #include "roce/endpoint.h"
-#include "roce/take_oldest.h"
 
 namespace weft::roce {
 
@@ -115,6 +114,25 @@ void Endpoint::post_send(Time now, Qpn qpn, const SendRequest& request) {
   reschedule(now, target);
 }
 
+void Endpoint::post_sends(Time now, Qpn qpn, SendSource source) {
+  Connection& target = connection(qpn);
+  if (target.source) throw std::invalid_argument("the queue pair has a source of sends already");
+  target.source = std::move(source);
+  draw_sends(target);
+  reschedule(now, target);
+}
+
+/// With two packets in hand, the requester never finds itself out of work while there is more.
+void Endpoint::draw_sends(Connection& connection) {
+  while (connection.source && connection.pair.unsent_packets() < 2) {
+    if (const auto request = connection.source()) {
+      connection.pair.post_send(*request);
+    } else {
+      connection.source = nullptr;
+    }
+  }
+}
+
 void Endpoint::post_receive(Qpn qpn, const ReceiveRequest& request) {
   connection(qpn).pair.post_receive(request);
 }
@@ -123,8 +141,6 @@ void Endpoint::post_receive(Srq srq, const ReceiveRequest& request) {
   ReceiveQueue& queue = shared_queue(srq);
   queue.receives.push_back(queue.resolve(request, device_.memory));
 }
-
-std::optional<Completion> Endpoint::poll_completion() { return take_oldest(device_.completions); }
 
 std::optional<AsyncEvent> Endpoint::poll_event() { return take_oldest(device_.events); }
 

@@ -10,6 +10,11 @@ EthernetPort::EthernetPort(const NodePlan& node, PortId port)
       addresses_{mac_of(node.links[number(port)].peer, node.links[number(port)].peer_port),
                  mac_of(node.id, port)} {}
 
+EthernetPort::FlowControl& EthernetPort::flow_control() {
+  if (!flow_control_) flow_control_ = std::make_unique<FlowControl>();
+  return *flow_control_;
+}
+
 LaneReport& EthernetPort::add_lane(Priority priority) {
   lanes_.push_back({.port = link_.port(), .priority = priority});
   lane_places_[number(priority)] = static_cast<std::uint8_t>(lanes_.size());
@@ -24,13 +29,13 @@ void EthernetPort::transmit(NodeContext& context, const Pause& pause) {
     ++lane(priority).pauses_sent;
   }
   leaving_.reset();
-  ++(stops ? pause_frames_ : resume_frames_);
+  ++(stops ? flow_control().pause_frames : flow_control().resume_frames);
   link_.transmit(context, build_pause_frame(addresses_[1], pause));
 }
 
 void EthernetPort::transmit(NodeContext& context, const Credit& credit) {
   leaving_.reset();
-  ++credit_frames_;
+  ++flow_control().credit_frames;
   link_.transmit(context, build_credit_frame(addresses_, credit));
 }
 
@@ -63,8 +68,8 @@ EthernetPort::Arrival EthernetPort::obey(Time now, const Frame& frame) {
 }
 
 void EthernetPort::pause_until(Time now, Priority priority, Time until) {
-  Time& since = paused_since_[number(priority)];
-  Time& current = paused_until_[number(priority)];
+  Time& since = flow_control().paused_since[number(priority)];
+  Time& current = flow_control().paused_until[number(priority)];
   if (current <= now) {
     if (current > since) lane(priority).paused += current - since;
     since = now;
@@ -73,7 +78,7 @@ void EthernetPort::pause_until(Time now, Priority priority, Time until) {
 }
 
 void EthernetPort::lift_pauses(Time now) {
-  for (Time& until : paused_until_) until = std::min(until, now);
+  for (Time& until : flow_control().paused_until) until = std::min(until, now);
 }
 
 bool EthernetPort::handle_link_change(Time now) {
@@ -88,32 +93,16 @@ bool EthernetPort::handle_update(Time now, const LinkUpdate& update) {
   return came_up;
 }
 
-void EthernetPort::add_lanes(Time until, std::vector<LaneReport>& used) const {
-  for (std::size_t index = 0; index < kPriorities; ++index) {
-    const Time last_pause = std::min(paused_until_[index], until) - paused_since_[index];
-    const std::uint8_t place = lane_places_[index];
-    if (place == 0 && last_pause <= Time{}) continue;
-    used.push_back(place != 0 ? lanes_[place - 1]
-                              : LaneReport{link_.port(), static_cast<Priority>(index)});
-    used.back().paused += std::max(last_pause, Time{});
-  }
-}
-
 std::vector<LaneReport> EthernetPort::lanes(Time until) const {
   std::vector<LaneReport> used;
-  add_lanes(until, used);
-  return used;
-}
-
-void EthernetPort::read(Time at, Readings& readings) const {
-  const std::size_t first = readings.lanes.size();
-  add_lanes(at, readings.lanes);
-  const Time left = link_.idle_from() - at;
-  for (LaneReport& lane : std::span{readings.lanes}.subspan(first)) {
-    if (lane.priority != leaving_ || left <= Time{}) continue;
-    lane.busy -= left;
-    lane.wire_bytes -= std::min(lane.wire_bytes, bytes_in(left, link_.rate()));
+  for (std::size_t index = 0; index < kPriorities; ++index) {
+    const auto priority = static_cast<Priority>(index);
+    const std::uint8_t place = lane_places_[index];
+    if (place == 0 && last_pause(priority, until) == Time{}) continue;
+    used.push_back(place != 0 ? lanes_[place - 1] : LaneReport{link_.port(), priority});
+    used.back().paused += last_pause(priority, until);
   }
+  return used;
 }
 
 void EthernetPort::finish(Time now, Time end, PrioritySet waiting, NodeReport& report) {
@@ -124,9 +113,11 @@ void EthernetPort::finish(Time now, Time end, PrioritySet waiting, NodeReport& r
     report.lanes.push_back(counters);
     report.frames_sent += counters.packets;
   }
-  report.frames_sent += pause_frames_ + resume_frames_ + credit_frames_;
-  report.pause_frames += pause_frames_;
-  report.resume_frames += resume_frames_;
+  if (!flow_control_) return;
+  const FlowControl& sent = *flow_control_;
+  report.frames_sent += sent.pause_frames + sent.resume_frames + sent.credit_frames;
+  report.pause_frames += sent.pause_frames;
+  report.resume_frames += sent.resume_frames;
 }
 
 }  // namespace weft::roce

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/link.h"
+#include "core/prefetch.h"
 #include "roce/credit.h"
 #include "roce/pause.h"
 
@@ -18,18 +19,22 @@ class EthernetPort {
 
   /// In the past if the priority may send.
   [[nodiscard]] Time paused_until(Priority priority) const {
-    return paused_until_[number(priority)];
+    return flow_control_ ? flow_control_->paused_until[number(priority)] : Time{};
   }
 
   /// Sends at `frame->priority`, which is not paused, on an idle link.
   void transmit(NodeContext& context, FramePtr frame, VirtualLane virtual_lane = {}) {
+    const Priority priority = frame->priority;
+    const Bytes charge = link_.charge(*frame);
     write_header(frame->header, 0, addresses_);
-    frame->header[kLaneByte] |= std::byte{number(virtual_lane)} << 4;
-    LaneReport& counters = lane(frame->priority);
-    leaving_ = frame->priority;
+    if (virtual_lane != VirtualLane{}) {
+      frame->header[kLaneByte] |= std::byte{number(virtual_lane)} << 4;
+    }
+    LaneReport& counters = lane(priority);
+    leaving_ = priority;
     ++counters.packets;
-    counters.wire_bytes += link_.charge(*frame);
-    counters.busy += link_.transmit(context, std::move(frame));
+    counters.wire_bytes += charge;
+    counters.busy += link_.transmit(context, std::move(frame), charge);
   }
 
   /// Needs an idle link; no pause holds a pause frame back.
@@ -40,7 +45,7 @@ class EthernetPort {
   /// After `kFlowControl`, look again at what may be sent. The link may damage the frame.
   /// `classify` is the node's way from a DSCP to the priority under which that is counted.
   Arrival receive(Time now, Frame& frame, Random& random, const auto& classify) {
-    if (link_.has_changed()) {
+    if (link_.has_changed()) [[unlikely]] {
       if (!link_.survives(now, frame, random)) return lose(frame, classify);
       if (frame.icrc_state != IcrcState::kAbsent && link_.corrupts(random)) {
         damage(frame, random, classify);
@@ -56,22 +61,69 @@ class EthernetPort {
 
   /// The counters of one priority, made on first use.
   LaneReport& lane(Priority priority) {
+    changed_.insert(priority);
     const std::uint8_t place = lane_places_[number(priority)];
     return place != 0 ? lanes_[place - 1] : add_lane(priority);
   }
 
   /// The counters of each priority that has been used, with the time paused up to `until`.
   [[nodiscard]] std::vector<LaneReport> lanes(Time until) const;
-  /// Adds the same, but without what has yet to leave of the frame on the link.
-  void read(Time at, Readings& readings) const;
+  /// Adds those of the same lanes that are `wanted`, without what has yet to leave of the frame on
+  /// the link. `amend` may add to each.
+  void read(Time at, PrioritySet wanted, Readings& readings, auto&& amend) const {
+    const Time left = link_.idle_from() - at;
+    for (const Priority priority : wanted) {
+      const std::uint8_t place = lane_places_[number(priority)];
+      const Time paused = last_pause(priority, at);
+      if (place == 0 && paused == Time{}) continue;
+      static constexpr LaneReport kUnused;
+      const LaneReport& counts = place != 0 ? lanes_[place - 1] : kUnused;
+      Readings::Lane& lane = readings.lanes.emplace_back();
+      lane.port = link_.port();
+      lane.priority = priority;
+      const Time unsent = priority == leaving_ ? std::max(left, Time{}) : Time{};
+      lane.busy = counts.busy - unsent;
+      lane.total.sent =
+          counts.wire_bytes - std::min(counts.wire_bytes, bytes_in(unsent, link_.rate()));
+      lane.total.paused = counts.paused + paused;
+      lane.total.ecn_marks = static_cast<std::uint32_t>(counts.ecn_marks);
+      lane.total.buffer_drops = static_cast<std::uint32_t>(counts.buffer_drops);
+      amend(lane);
+    }
+  }
+  /// The priorities whose reading at `at` may differ from that at the last call.
+  PrioritySet poll_changes(Time at) {
+    const PrioritySet changed = std::exchange(changed_, {});
+    if (leaving_ && link_.idle_from() > at) changed_.insert(*leaving_);
+    return flow_control_ ? PrioritySet::all() : changed;
+  }
+  /// The counters that sending touches, of the last frame's priority.
+  void prefetch_counters() const {
+    if (leaving_) prefetch(&lanes_[lane_places_[number(*leaving_)] - 1]);
+  }
   /// Adds this port's counters to `report`. `waiting` are the priorities that still have frames.
   void finish(Time now, Time end, PrioritySet waiting, NodeReport& report);
 
  private:
   using Classifier = std::function<Priority(std::uint8_t)>;
 
-  void add_lanes(Time until, std::vector<LaneReport>& used) const;
-  LaneReport& add_lane(Priority priority);
+  struct FlowControl {
+    std::array<Time, kPriorities> paused_until{};
+    std::array<Time, kPriorities> paused_since{};
+    /// Those that this port has sent.
+    std::int64_t pause_frames = 0;
+    std::int64_t resume_frames = 0;
+    std::int64_t credit_frames = 0;
+  };
+
+  FlowControl& flow_control();
+  /// How much of the latest pause lies before `until`. The counters have the earlier ones.
+  [[nodiscard]] Time last_pause(Priority priority, Time until) const {
+    if (!flow_control_) return Time{};
+    return std::max(Time{}, std::min(paused_until(priority), until) -
+                                flow_control_->paused_since[number(priority)]);
+  }
+  [[gnu::cold]] LaneReport& add_lane(Priority priority);
   Arrival lose(const Frame& frame, const Classifier& classify);
   void damage(Frame& frame, Random& random, const Classifier& classify);
   Arrival obey(Time now, const Frame& frame);
@@ -84,12 +136,10 @@ class EthernetPort {
   /// Of the last frame, unless that was flow control.
   std::optional<Priority> leaving_;
   std::array<std::uint8_t, kPriorities> lane_places_{};
+  /// Null until the first pause or credit.
+  std::unique_ptr<FlowControl> flow_control_;
   std::vector<LaneReport> lanes_;
-  std::array<Time, kPriorities> paused_until_{};
-  std::array<Time, kPriorities> paused_since_{};
-  std::int64_t pause_frames_ = 0;
-  std::int64_t resume_frames_ = 0;
-  std::int64_t credit_frames_ = 0;
+  PrioritySet changed_;
 };
 
 }  // namespace weft::roce

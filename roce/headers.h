@@ -134,7 +134,15 @@ static_assert(sizeof(EthernetHeader) == 14 && sizeof(Ipv4Header) == 20 && sizeof
               sizeof(Bth) == 12 && sizeof(Reth) == 16 && sizeof(Aeth) == 4 && sizeof(Deth) == 8 &&
               sizeof(AtomicEth) == 28);
 
-/// Nothing if the header does not lie wholly inside `bytes`.
+/// The header where it lies, or null if that is not wholly inside `bytes`.
+template <class Header>
+const Header* find_header(std::span<const std::byte> bytes, std::size_t offset) {
+  static_assert(alignof(Header) == 1, "a header is made of bytes");
+  return offset + sizeof(Header) <= bytes.size() ? reinterpret_cast<const Header*>(&bytes[offset])
+                                                 : nullptr;
+}
+
+/// A copy of the same.
 template <class Header>
 std::optional<Header> read_header(std::span<const std::byte> bytes, std::size_t offset) {
   if (offset + sizeof(Header) > bytes.size()) return std::nullopt;

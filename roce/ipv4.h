@@ -1,19 +1,28 @@
 /// Finds, checks and rewrites the IPv4 header of a frame, as a forwarding hop does.
 #pragma once
 
+#include <bit>
+
 #include "core/frame.h"
 #include "roce/headers.h"
 
 namespace weft::roce {
 
+/// Makes a one's complement sum of 16 bits out of a plain one.
+constexpr std::uint16_t fold_carries(std::uint64_t sum) {
+  // A number plus its own rotation by half has the folded sum in its upper half.
+  const auto folded = static_cast<std::uint32_t>((sum + std::rotl(sum, 32)) >> 32);
+  return static_cast<std::uint16_t>((folded + std::rotl(folded, 16)) >> 16);
+}
+
 /// The one's complement sum of RFC 1071, in the header's own byte order.
 inline std::uint16_t ones_complement_sum(const Ipv4Header& header) {
-  std::array<std::uint32_t, sizeof header / 4> words{};
-  std::memcpy(words.data(), &header, sizeof header);
-  std::uint64_t sum = 0;
-  for (const std::uint32_t word : words) sum += word;
-  for (int fold = 0; fold < 3; ++fold) sum = (sum & 0xffff) + (sum >> 16);
-  return static_cast<std::uint16_t>(sum + (sum >> 16));
+  const auto word = [&](std::size_t index) {
+    std::uint32_t value = 0;
+    std::memcpy(&value, reinterpret_cast<const std::byte*>(&header) + 4 * index, sizeof value);
+    return std::uint64_t{value};
+  };
+  return fold_carries(word(0) + word(1) + word(2) + word(3) + word(4));
 }
 
 inline void set_checksum(Ipv4Header& header) {
@@ -22,8 +31,9 @@ inline void set_checksum(Ipv4Header& header) {
   std::memcpy(header.checksum.data(), &checksum, sizeof checksum);
 }
 
+/// A view into a frame's bytes.
 struct Ipv4Location {
-  Ipv4Header header;
+  const Ipv4Header& header;
   std::size_t offset;
 
   [[nodiscard]] std::size_t end() const { return offset + sizeof header; }
@@ -46,24 +56,26 @@ struct Ipv4Location {
 /// Looks behind at most one VLAN tag. Nothing for other protocols, IP options or a bad checksum.
 inline std::optional<Ipv4Location> find_ipv4(std::span<const std::byte> frame) {
   std::size_t offset = sizeof(EthernetHeader);
-  auto type = read_header<Be16>(frame, offset - sizeof(Be16));
-  if (type && type->value() == kEtherTypeVlan) {
+  const Be16* type = find_header<Be16>(frame, offset - sizeof(Be16));
+  if (type != nullptr && type->value() == kEtherTypeVlan) [[unlikely]] {
     offset += sizeof(VlanTag);
-    type = read_header<Be16>(frame, offset - sizeof(Be16));
+    type = find_header<Be16>(frame, offset - sizeof(Be16));
   }
-  if (!type || type->value() != kEtherTypeIpv4) return std::nullopt;
-  const auto header = read_header<Ipv4Header>(frame, offset);
-  if (!header || header->version_and_length != kIpv4WithoutOptions ||
-      ones_complement_sum(*header) != 0xffff) {
+  const auto* const header = find_header<Ipv4Header>(frame, offset);
+  if (header == nullptr || type->value() != kEtherTypeIpv4 ||
+      header->version_and_length != kIpv4WithoutOptions || ones_complement_sum(*header) != 0xffff) {
     return std::nullopt;
   }
   return Ipv4Location{*header, offset};
 }
 
-/// Stores a changed header with a new checksum. The ICRC masks TOS and TTL, so it stays right.
-inline void rewrite(Frame& frame, Ipv4Location ip) {
-  set_checksum(ip.header);
-  write_header(frame.header, ip.offset, ip.header);
+/// Lets `change` edit the header, and gives it a new checksum. The ICRC masks TOS and TTL, so it
+/// stays right.
+void rewrite(Frame& frame, const Ipv4Location& ip, auto&& change) {
+  Ipv4Header header = ip.header;
+  change(header);
+  set_checksum(header);
+  write_header(frame.header, ip.offset, header);
 }
 
 /// Takes one from a TTL above zero, and mends the checksum as RFC 1624 does.

@@ -1,10 +1,10 @@
 /// Registered memory: the only memory that a work request or a packet can reach.
 #pragma once
 
+#include <boost/container/flat_map.hpp>
 #include <cstring>
 #include <optional>
 #include <span>
-#include <unordered_map>
 
 #include "roce/packet.h"
 
@@ -111,7 +111,7 @@ class MemoryTable {
   }
 
  private:
-  std::unordered_map<MemoryKey, Region> regions_;
+  boost::container::flat_map<MemoryKey, Region> regions_;
 };
 
 }  // namespace weft::roce

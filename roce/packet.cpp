@@ -22,24 +22,35 @@ constexpr auto kLayouts = [] {
   return layouts;
 }();
 
-Ipv4Header ip_header(const Packet& packet, std::size_t udp_length) {
-  Ipv4Header ip{};
+/// Headers are filled in where they lie, in a frame that is all zeros. A copy, or a sum over the
+/// bytes, would have to wait until each small store before it had reached the cache.
+struct BaseHeaders {
+  EthernetHeader ethernet;
+  Ipv4Header ip;
+  UdpHeader udp;
+  Bth bth;
+};
+
+void fill_in(Ipv4Header& ip, const Packet& packet, std::size_t udp_length) {
+  const auto tos = static_cast<std::uint8_t>(packet.dscp << 2 | number(packet.ecn));
+  const auto length = static_cast<std::uint16_t>(sizeof ip + udp_length);
+  const std::uint64_t sum = std::uint64_t{number(packet.source)} + number(packet.destination) +
+                            (kIpv4WithoutOptions << 8 | tos) + length + packet.identification +
+                            kDontFragment + (packet.ttl << 8 | kProtocolUdp);
   ip.version_and_length = kIpv4WithoutOptions;
-  ip.tos = static_cast<std::uint8_t>(packet.dscp << 2 | number(packet.ecn));
-  ip.total_length = static_cast<std::uint16_t>(sizeof ip + udp_length);
+  ip.tos = tos;
+  ip.total_length = length;
   ip.identification = packet.identification;
   ip.fragment = kDontFragment;
   ip.ttl = packet.ttl;
   ip.protocol = kProtocolUdp;
+  ip.checksum = static_cast<std::uint16_t>(~fold_carries(sum));
   ip.source = number(packet.source);
   ip.destination = number(packet.destination);
-  set_checksum(ip);
-  return ip;
 }
 
-Bth transport_header(const Packet& packet, std::size_t pad) {
+void fill_in(Bth& bth, const Packet& packet, std::size_t pad) {
   const bool cnp = packet.opcode == Opcode::kCnp;
-  Bth bth{};
   bth.opcode = number(packet.opcode);
   bth.flags = static_cast<std::uint8_t>((packet.solicited ? Bth::kSolicited : 0) |
                                         (packet.migrated && !cnp ? Bth::kMigReq : 0) |
@@ -49,7 +60,6 @@ Bth transport_header(const Packet& packet, std::size_t pad) {
   bth.destination_qp = number(packet.destination_qp);
   bth.ack = packet.ack_request ? Bth::kAckRequest : 0;
   bth.psn = number(packet.psn);
-  return bth;
 }
 
 /// The caller has checked that all of the extensions lie inside `bytes`.
@@ -112,12 +122,14 @@ FramePtr build_frame(const Packet& packet) {
 
   FramePtr frame = make_frame();
   const std::span header{frame->header};
-  std::size_t at = write_header(header, 0, EthernetHeader{{}, {}, Be16{kEtherTypeIpv4}});
-  at = write_header(header, at, ip_header(packet, udp_length));
-  at = write_header(header, at,
-                    UdpHeader{Be16{packet.source_port}, Be16{kRoceUdpPort},
-                              Be16{static_cast<std::uint16_t>(udp_length)}, Be16{0}});
-  at = write_header(header, at, transport_header(packet, pad));
+  auto& base = *reinterpret_cast<BaseHeaders*>(header.data());
+  base.ethernet.type = kEtherTypeIpv4;
+  fill_in(base.ip, packet, udp_length);
+  base.udp.source_port = packet.source_port;
+  base.udp.destination_port = kRoceUdpPort;
+  base.udp.length = static_cast<std::uint16_t>(udp_length);
+  fill_in(base.bth, packet, pad);
+  const std::size_t at = sizeof base;
   if (layout.size > 0) write_extensions(header.subspan(at), layout.extensions, packet);
 
   frame->header_size = static_cast<std::uint8_t>(at + layout.size);
@@ -135,9 +147,9 @@ std::optional<Packet> parse_packet(const Frame& frame) {
   const auto bytes = frame.header_bytes();
   const auto ip = find_ipv4(bytes);
   if (!ip || frame.icrc_state == IcrcState::kAbsent) return parsed;
-  const auto udp = read_header<UdpHeader>(bytes, ip->end());
-  const auto bth = read_header<Bth>(bytes, ip->end() + sizeof(UdpHeader));
-  if (!udp || !bth || (bth->flags & Bth::kVersionMask) != 0) return parsed;
+  const auto* const udp = find_header<UdpHeader>(bytes, ip->end());
+  const auto* const bth = find_header<Bth>(bytes, ip->end() + sizeof(UdpHeader));
+  if (udp == nullptr || bth == nullptr || (bth->flags & Bth::kVersionMask) != 0) return parsed;
 
   const auto rest = bytes.subspan(ip->end() + sizeof(UdpHeader) + sizeof(Bth));
   const Layout& layout = kLayouts[bth->opcode];

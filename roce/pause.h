@@ -22,8 +22,8 @@ struct Pause {
 FramePtr build_pause_frame(const MacAddress& source, const Pause& pause);
 
 inline bool is_mac_control(const Frame& frame) {
-  const auto type = read_header<Be16>(frame.header_bytes(), offsetof(EthernetHeader, type));
-  return type && type->value() == kEtherTypeMacControl;
+  const auto* const type = find_header<Be16>(frame.header_bytes(), offsetof(EthernetHeader, type));
+  return type != nullptr && type->value() == kEtherTypeMacControl;
 }
 
 std::optional<Pause> parse_pause_frame(const Frame& frame);

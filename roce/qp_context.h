@@ -12,7 +12,7 @@ struct Device {
   NicSettings settings;
   MemoryTable memory;
   CompletionQueue completions;
-  std::deque<AsyncEvent> events;
+  Fifo<AsyncEvent> events;
   Rejections rejections;
 };
 

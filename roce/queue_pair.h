@@ -28,6 +28,7 @@ class QueuePair {
   void post_send(const SendRequest& request);
   void post_receive(const ReceiveRequest& request);
   Bytes retract_sends() { return requester_.retract(); }
+  [[nodiscard]] std::int64_t unsent_packets() const { return requester_.unsent(); }
   /// The region is going away.
   void revoke(MemoryKey key);
 
@@ -46,6 +47,13 @@ class QueuePair {
   /// When pacing lets the next data packet leave.
   [[nodiscard]] Time paced_until() const { return paced_until_; }
   FramePtr poll_data(Time now);
+
+  /// What lies outside the object.
+  void prefetch_parts() const {
+    prefetch(context_.congestion.get());
+    requester_.prefetch_messages();
+    receives_.receives.prefetch_ends();
+  }
 
  private:
   void check_change(QpState state, const QpAttributes& attributes) const;

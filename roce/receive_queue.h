@@ -13,7 +13,7 @@ struct Receive {
 
 struct ReceiveQueue {
   ProtectionDomain domain{};
-  std::deque<Receive> receives;
+  Fifo<Receive> receives;
   /// Falling below it raises an event and sets it to 0.
   std::size_t limit = 0;
   bool shared = false;

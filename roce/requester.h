@@ -2,6 +2,7 @@
 /// what was lost.
 #pragma once
 
+#include "core/prefetch.h"
 #include "roce/qp_context.h"
 #include "roce/scatter_list.h"
 #include "roce/scoreboard.h"
@@ -27,6 +28,7 @@ class Requester {
   /// Takes back the messages of which no packet has left, but never the connection's first.
   /// They get no completion. Returns their size.
   Bytes retract();
+  [[nodiscard]] std::int64_t unsent() const { return posted_ - sent_; }
   /// Makes a fault of each request that has bytes in the region.
   void revoke(MemoryKey key);
   /// Success unless the oldest request has a fault, with which the send queue must fail.
@@ -59,6 +61,11 @@ class Requester {
 
   /// Completes the oldest request with `status` and flushes the rest.
   void fail(Status status);
+
+  void prefetch_messages() const {
+    messages_.prefetch_ends();
+    if (current_ < messages_.size()) prefetch(&messages_[current_], sizeof(Message));
+  }
 
  private:
   static constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max();
@@ -180,7 +187,7 @@ class Requester {
 
   /// The message that holds packet `next_`.
   std::size_t current_ = 0;
-  std::deque<Message> messages_;
+  Fifo<Message> messages_;
 };
 
 }  // namespace weft::roce

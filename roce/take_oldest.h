@@ -1,15 +1,14 @@
 /// Polls a queue of completions, events or datagrams.
 #pragma once
 
-#include <deque>
 #include <optional>
 
 namespace weft::roce {
 
-template <class Item>
-std::optional<Item> take_oldest(std::deque<Item>& queue) {
+template <class Queue>
+std::optional<typename Queue::value_type> take_oldest(Queue& queue) {
   if (queue.empty()) return std::nullopt;
-  const Item item = queue.front();
+  const auto item = queue.front();
   queue.pop_front();
   return item;
 }

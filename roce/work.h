@@ -2,10 +2,12 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "core/fifo.h"
 #include "core/setting.h"
 #include "roce/memory.h"
 
@@ -68,6 +70,9 @@ struct SendRequest {
   [[nodiscard]] Bytes size() const { return total_size(local, more); }
 };
 
+/// Gives one request after another, and then nothing.
+using SendSource = std::function<std::optional<SendRequest>()>;
+
 struct ReceiveRequest {
   std::uint64_t id = 0;
   Extent local;
@@ -129,6 +134,6 @@ struct Completion {
   IpAddress source{};
 };
 
-using CompletionQueue = std::deque<Completion>;
+using CompletionQueue = Fifo<Completion>;
 
 }  // namespace weft::roce

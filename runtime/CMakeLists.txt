@@ -7,14 +7,26 @@ pkg_check_modules(NETLINK REQUIRED IMPORTED_TARGET libnl-route-3.0)
 
 protobuf_generate_cpp(control_source control_header control.proto)
 add_library(weft_runtime
-  board.cpp capture.cpp channels.cpp driver.cpp idle_clock.cpp interfaces.cpp live_counters.cpp
-  local_socket.cpp lockstep.cpp lockstep_link.cpp message.cpp outbox.cpp paced.cpp
-  paced_windows.cpp protocol.cpp recorder.cpp simulation.cpp standing_node.cpp turnstile.cpp
-  windows.cpp ${control_source})
+  division.cpp driver.cpp event_queue.cpp part.cpp recorder.cpp simulation.cpp windows.cpp
+  board.cpp capture.cpp idle_clock.cpp live_counters.cpp lockstep.cpp lockstep_link.cpp outbox.cpp
+  paced.cpp paced_windows.cpp
+  channels.cpp interfaces.cpp local_socket.cpp message.cpp protocol.cpp ranks.cpp standing_node.cpp
+  turnstile.cpp ${control_source})
+# At -O3, GCC sees uninitialised values in Asio that are not there.
+set_source_files_properties(channels.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-O2>)
 target_include_directories(weft_runtime SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(weft_runtime
   PUBLIC weft_roce
   PRIVATE PkgConfig::NETLINK protobuf::libprotobuf-lite Threads::Threads)
+
+pkg_check_modules(MPI IMPORTED_TARGET ompi-c)
+if(WEFT_MPI AND MPI_FOUND)
+  add_library(weft_mpi MODULE mpi_ranks.cpp)
+  set_target_properties(weft_mpi PROPERTIES
+    OUTPUT_NAME weft-mpi LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  target_compile_definitions(weft_mpi PRIVATE OMPI_SKIP_MPICXX)
+  target_link_libraries(weft_mpi PRIVATE PkgConfig::MPI)
+endif()
 
 # What only the daemons link. DPDK is static because its shared build loads every driver that is
 # installed into each process. Drivers register themselves, so nothing refers to them.

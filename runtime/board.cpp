@@ -16,6 +16,7 @@ struct alignas(64) Board::Header {
   bool ended = false;
   std::atomic<bool> aborted;
   std::atomic<Time> window_end{};
+  Side window_side = Side::kFirst;
   YieldPolicy yield_policy;
   alignas(64) std::atomic<std::size_t> unfinished_turns;
 };
@@ -25,6 +26,7 @@ struct alignas(64) Board::Seat {
   std::atomic<bool> needs_flush;
   std::atomic<bool> asleep;
   std::size_t first_port = 0;
+  Side side = Side::kFirst;
   Outlook outlook;
   /// The earliest arrival announced since the node's last turn began.
   std::atomic<Time> inbound{kNever};
@@ -57,11 +59,12 @@ LinkCounts& Board::counts(NodeId node, PortId port) const {
 }
 
 void Board::reset(std::span<const NodePlan* const> nodes) {
-  new (memory_.data())
-      Header{.rule = WindowRule{nodes}, .nodes = nodes.size(), .unfinished_turns = nodes.size()};
+  new (memory_.data()) Header{
+      .rule = WindowRule::of(nodes), .nodes = nodes.size(), .unfinished_turns = nodes.size()};
+  const std::vector<Side> sides = sides_of(nodes);
   std::size_t ports = 0;
   for (const NodePlan* node : nodes) {
-    new (&seats()[number(node->id)]) Seat{.first_port = ports};
+    new (&seats()[number(node->id)]) Seat{.first_port = ports, .side = sides[number(node->id)]};
     ports += node->links.size();
   }
   assert(reinterpret_cast<std::byte*>(all_counts() + ports) == memory_.data() + memory_.size());
@@ -103,7 +106,8 @@ std::optional<Time> Board::next_turn(NodeId node, const Outlook& outlook, Bytes 
   // Whatever was announced up to here has been counted, so the node is about to take it in.
   seat.inbound = kNever;
   if (shared.ended) return std::nullopt;
-  return shared.window_end;
+  // A node of the other side has been called only to take frames in.
+  return seat.side == shared.window_side ? shared.window_end.load() : Time{};
 }
 
 void Board::open_round() {
@@ -121,16 +125,21 @@ void Board::open_round() {
 
 void Board::plan_window() {
   Header& shared = header();
-  shared.fabric = {};
+  SideOutlooks sides;
   for (const Seat& seat : seats()) {
-    shared.fabric.merge(seat.outlook);
-    shared.fabric.next = std::min(shared.fabric.next, seat.next_event());
+    sides[seat.side].merge({seat.next_event(), seat.outlook.horizon, seat.outlook.last_arrival});
   }
-  const std::optional<Time> end = shared.rule.window_end(shared.fabric);
-  shared.ended = !end;
-  if (end) shared.window_end = *end;
+  shared.fabric = sides.both();
+  const std::optional<Window> window = shared.rule.next_window(sides);
+  shared.ended = !window;
+  if (window) {
+    shared.window_end = window->end;
+    shared.window_side = window->side;
+  }
   for (Seat& seat : seats()) {
-    if (!end || seat.next_event() < *end) called_.push_back(&seat);
+    if (!window || (seat.side == window->side && seat.next_event() < window->end)) {
+      called_.push_back(&seat);
+    }
   }
 }
 

@@ -25,38 +25,41 @@ void for_each_member(T& group, auto&& visit) {
 }
 
 template <class T>
-void write(ValueWriter out, const T& value) {
+void write(ValueWriter& out, const T& value) {
   if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-    out.set_integer(static_cast<std::int64_t>(value));
+    out.add_integer(static_cast<std::int64_t>(value));
   } else if constexpr (std::is_same_v<T, double>) {
-    out.set_real(value);
+    out.add_real(value);
   } else if constexpr (std::is_same_v<T, std::string>) {
-    out.set_text(value);
+    out.add_text(value);
   } else if constexpr (std::is_same_v<T, Buffer>) {
     out.attach(value.bytes());
   } else if constexpr (kIsA<T, Quantity>) {
-    out.set_integer(value.count());
+    out.add_integer(value.count());
   } else if constexpr (kIsA<T, std::optional>) {
-    if (value) write(out.add_item(), *value);
+    write(out, value.has_value());
+    if (value) write(out, *value);
   } else if constexpr (kIsA<T, std::vector>) {
-    for (const auto& item : value) write(out.add_item(), item);
+    write(out, value.size());
+    for (const auto& item : value) write(out, item);
   } else if constexpr (kIsA<T, std::variant>) {
-    write(out.add_item(), value.index());
-    std::visit([&](const auto& held) { write(out.add_item(), held); }, value);
+    write(out, value.index());
+    std::visit([&](const auto& held) { write(out, held); }, value);
   } else {
-    for_each_member(value, [&](const auto& member) { write(out.add_item(), member); });
+    for_each_member(value, [&](const auto& member) { write(out, member); });
   }
 }
 
 template <class T>
-T read_integer(ValueReader in) {
-  const auto value = static_cast<T>(in.integer());
-  if (static_cast<std::int64_t>(value) != in.integer()) reject_message("a number is out of range");
+T read_integer(ValueReader& in) {
+  const std::int64_t integer = in.take_integer();
+  const auto value = static_cast<T>(integer);
+  if (static_cast<std::int64_t>(value) != integer) reject_message("a number is out of range");
   return value;
 }
 
 template <class Enum>
-Enum read_enum(ValueReader in) {
+Enum read_enum(ValueReader& in) {
   const auto value = static_cast<Enum>(read_integer<std::underlying_type_t<Enum>>(in));
   if constexpr (requires { names_of(value); }) {
     if (std::ranges::count(names_of(value), value, &Named<Enum>::value) == 0) {
@@ -77,44 +80,38 @@ void choose_alternative(Variant& variant, std::size_t index) {
   }
 }
 
-inline void expect_size(ValueReader in, std::size_t size) {
-  if (in.size() != size) reject_message("a list has the wrong length");
-}
-
 template <class T>
-void read(ValueReader in, T& value) {
+void read(ValueReader& in, T& value) {
   if constexpr (std::is_integral_v<T>) {
     value = read_integer<T>(in);
   } else if constexpr (std::is_enum_v<T>) {
     value = read_enum<T>(in);
   } else if constexpr (std::is_same_v<T, double>) {
-    value = in.real();
+    value = in.take_real();
   } else if constexpr (std::is_same_v<T, std::string>) {
-    value = in.text();
+    value = in.take_text();
   } else if constexpr (std::is_same_v<T, Buffer>) {
     value = in.take_attachment();
   } else if constexpr (kIsA<T, Quantity>) {
-    value = T{in.integer()};
+    value = T{in.take_integer()};
   } else if constexpr (kIsA<T, std::optional>) {
     value.reset();
-    if (in.size() == 0) return;
-    expect_size(in, 1);
-    read(in.item(0), value.emplace());
+    if (read_integer<bool>(in)) read(in, value.emplace());
   } else if constexpr (kIsA<T, std::vector>) {
     value.clear();
-    for (std::size_t i = 0; i < in.size(); ++i) {
+    // A false length must not take much memory before it shows.
+    constexpr std::size_t kMostAhead = 1024;
+    std::size_t left = in.take_length();
+    for (value.reserve(std::min(left, kMostAhead)); left > 0; --left) {
       typename T::value_type item{};
-      read(in.item(i), item);
+      read(in, item);
       value.push_back(std::move(item));
     }
   } else if constexpr (kIsA<T, std::variant>) {
-    expect_size(in, 2);
-    choose_alternative(value, read_integer<std::size_t>(in.item(0)));
-    std::visit([&](auto& held) { read(in.item(1), held); }, value);
+    choose_alternative(value, read_integer<std::size_t>(in));
+    std::visit([&](auto& held) { read(in, held); }, value);
   } else {
-    std::size_t members = 0;
-    for_each_member(value, [&](auto& member) { read(in.item(members++), member); });
-    expect_size(in, members);
+    for_each_member(value, [&](auto& member) { read(in, member); });
   }
 }
 
@@ -122,17 +119,14 @@ void read(ValueReader in, T& value) {
 
 /// The message borrows the bytes of every `Buffer` in the values.
 OutgoingMessage encode(const auto&... values) {
-  return ValueWriter::write_message(
-      [&](ValueWriter root) { (codec::write(root.add_item(), values), ...); });
+  return ValueWriter::write_message([&](ValueWriter& out) { (codec::write(out, values), ...); });
 }
 
-/// Throws `EmulatorError` unless the message holds values of just these types.
+/// Throws `EmulatorError` unless the message holds as many values as these types have, each in its
+/// range.
 void decode(IncomingMessage&& message, auto&... values) {
-  ValueReader::read_message(std::move(message), [&](ValueReader root) {
-    codec::expect_size(root, sizeof...(values));
-    std::size_t index = 0;
-    (codec::read(root.item(index++), values), ...);
-  });
+  ValueReader::read_message(std::move(message),
+                            [&](ValueReader& in) { (codec::read(in, values), ...); });
 }
 
 }  // namespace weft::runtime

@@ -63,7 +63,7 @@ struct flock sign_of_life(std::size_t node) {
 
 SharedMemory IdleClock::create(std::span<const NodePlan* const> nodes) {
   auto memory = SharedMemory::create("weft-clock", sizeof(Header) + nodes.size() * sizeof(Seat));
-  auto* const made = new (memory.data()) Header{WindowRule{nodes}.lookahead(), nodes.size()};
+  auto* const made = new (memory.data()) Header{WindowRule::of(nodes).lookahead, nodes.size()};
   std::uninitialized_value_construct_n(reinterpret_cast<Seat*>(made + 1), nodes.size());
   return memory;
 }

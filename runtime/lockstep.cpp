@@ -23,7 +23,8 @@ void LockstepDriver::transmit() {
   for (LockstepLink& link : links_) link.transmit();
 }
 
-void LockstepDriver::carry(PortId port, FramePtr frame, Time arrival) {
+void LockstepDriver::send(PortId port, FramePtr frame, Time arrival) {
+  note_departure(port, *frame, arrival);
   links_[number(port)].queue(std::move(frame), arrival);
 }
 

@@ -27,7 +27,7 @@ class LockstepDriver final : public NodeDriver {
   Outlook run(Gate& gate);
 
  private:
-  void carry(PortId port, FramePtr frame, Time arrival) override;
+  void send(PortId port, FramePtr frame, Time arrival) override;
   void receive();
   void transmit();
 

@@ -8,9 +8,9 @@
 namespace weft::runtime {
 namespace {
 
-const proto::Value& expect(const proto::Value& value, proto::Value::ScalarCase kind) {
-  if (value.scalar_case() != kind) reject_message("a value is of the wrong kind");
-  return value;
+auto& take_next(auto& values, int& taken) {
+  if (taken == static_cast<int>(values.size())) reject_message("a value is missing");
+  return values[taken++];
 }
 
 }  // namespace
@@ -20,53 +20,43 @@ void reject_message(std::string_view reason) {
       "bad control message: {}; weft and its daemons must come from the same build", reason));
 }
 
-OutgoingMessage ValueWriter::write_message(const std::function<void(ValueWriter)>& write_root) {
-  OutgoingMessage message;
-  proto::Value root;
-  write_root(ValueWriter{root, message});
-  if (!root.SerializeToString(&message.body)) throw EmulatorError("a control message is too large");
-  return message;
+OutgoingMessage ValueWriter::write_message(const std::function<void(ValueWriter&)>& write) {
+  proto::Values values;
+  ValueWriter writer{values};
+  write(writer);
+  if (!values.SerializeToString(&writer.message_.body)) {
+    throw EmulatorError("a control message is too large");
+  }
+  return std::move(writer.message_);
 }
 
-void ValueWriter::set_integer(std::int64_t integer) const { value_->set_integer(integer); }
-void ValueWriter::set_real(double real) const { value_->set_real(real); }
-void ValueWriter::set_text(const std::string& text) const { value_->set_text(text); }
-
-void ValueWriter::attach(std::span<const std::byte> bytes) const {
-  value_->set_attachment(static_cast<std::uint32_t>(message_->attachments.size()));
-  message_->attachments.push_back(bytes);
-}
-
-ValueWriter ValueWriter::add_item() const { return {*value_->add_items(), *message_}; }
+void ValueWriter::add_integer(std::int64_t integer) { values_.add_integers(integer); }
+void ValueWriter::add_real(double real) { values_.add_reals(real); }
+void ValueWriter::add_text(const std::string& text) { values_.add_texts(text); }
 
 void ValueReader::read_message(IncomingMessage message,
-                               const std::function<void(ValueReader)>& read_root) {
-  proto::Value root;
-  if (!root.ParseFromString(message.body)) reject_message("it is not protobuf");
-  read_root(ValueReader{root, message});
+                               const std::function<void(ValueReader&)>& read) {
+  proto::Values values;
+  if (!values.ParseFromString(message.body)) reject_message("it is not protobuf");
+  ValueReader reader{values, message.attachments};
+  read(reader);
+  if (reader.left() > 0) reject_message("it has too many values");
 }
 
-std::int64_t ValueReader::integer() const {
-  return expect(*value_, proto::Value::kInteger).integer();
+std::int64_t ValueReader::take_integer() { return take_next(values_.integers(), integers_); }
+double ValueReader::take_real() { return take_next(values_.reals(), reals_); }
+const std::string& ValueReader::take_text() { return take_next(values_.texts(), texts_); }
+Buffer ValueReader::take_attachment() { return std::move(take_next(attachments_, attached_)); }
+
+std::size_t ValueReader::take_length() {
+  const auto length = static_cast<std::size_t>(take_integer());
+  if (length > left()) reject_message("a list is too long");
+  return length;
 }
 
-double ValueReader::real() const { return expect(*value_, proto::Value::kReal).real(); }
-
-const std::string& ValueReader::text() const { return expect(*value_, proto::Value::kText).text(); }
-
-Buffer ValueReader::take_attachment() const {
-  const std::size_t index = expect(*value_, proto::Value::kAttachment).attachment();
-  if (index >= message_->attachments.size()) reject_message("an attachment is missing");
-  return std::move(message_->attachments[index]);
-}
-
-std::size_t ValueReader::size() const {
-  return static_cast<std::size_t>(expect(*value_, proto::Value::SCALAR_NOT_SET).items_size());
-}
-
-ValueReader ValueReader::item(std::size_t index) const {
-  if (index >= size()) reject_message("a list is too short");
-  return {value_->items(static_cast<int>(index)), *message_};
+std::size_t ValueReader::left() const {
+  return attachments_.size() - attached_ + (values_.integers_size() - integers_) +
+         (values_.reals_size() - reals_) + (values_.texts_size() - texts_);
 }
 
 }  // namespace weft::runtime

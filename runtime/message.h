@@ -1,4 +1,4 @@
-/// A control message: a tree of values in protobuf, and large blocks of bytes beside it.
+/// A control message: values in protobuf, and large blocks of bytes beside it.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 namespace weft::runtime {
 
 namespace proto {
-class Value;
+class Values;
 }
 
 struct OutgoingMessage {
@@ -29,43 +29,47 @@ struct IncomingMessage {
 /// Throws the `EmulatorError` for a message that does not have the expected shape.
 [[noreturn]] void reject_message(std::string_view reason);
 
-/// Fills one value of the tree. A value on which nothing is set is an empty list.
 class ValueWriter {
  public:
-  static OutgoingMessage write_message(const std::function<void(ValueWriter)>& write_root);
+  static OutgoingMessage write_message(const std::function<void(ValueWriter&)>& write);
 
-  void set_integer(std::int64_t integer) const;
-  void set_real(double real) const;
-  void set_text(const std::string& text) const;
-  void attach(std::span<const std::byte> bytes) const;
-  [[nodiscard]] ValueWriter add_item() const;
+  void add_integer(std::int64_t integer);
+  void add_real(double real);
+  void add_text(const std::string& text);
+  void attach(std::span<const std::byte> bytes) { message_.attachments.push_back(bytes); }
 
  private:
-  ValueWriter(proto::Value& value, OutgoingMessage& message) : value_(&value), message_(&message) {}
+  explicit ValueWriter(proto::Values& values) : values_(values) {}
 
-  proto::Value* value_;
-  OutgoingMessage* message_;
+  proto::Values& values_;
+  OutgoingMessage message_;
 };
 
-/// Reads one value of the tree, and rejects the message if the value is of another kind.
+/// Takes values in the order in which they were added. It rejects the message if one is missing,
+/// or if any is left in the end.
 class ValueReader {
  public:
-  static void read_message(IncomingMessage message,
-                           const std::function<void(ValueReader)>& read_root);
+  static void read_message(IncomingMessage message, const std::function<void(ValueReader&)>& read);
 
-  [[nodiscard]] std::int64_t integer() const;
-  [[nodiscard]] double real() const;
-  [[nodiscard]] const std::string& text() const;
-  [[nodiscard]] Buffer take_attachment() const;
-  [[nodiscard]] std::size_t size() const;
-  [[nodiscard]] ValueReader item(std::size_t index) const;
+  std::int64_t take_integer();
+  double take_real();
+  const std::string& take_text();
+  Buffer take_attachment();
+  /// That of a list, which cannot have more items than there are values left.
+  std::size_t take_length();
 
  private:
-  ValueReader(const proto::Value& value, IncomingMessage& message)
-      : value_(&value), message_(&message) {}
+  ValueReader(const proto::Values& values, std::vector<Buffer>& attachments)
+      : values_(values), attachments_(attachments) {}
+  [[nodiscard]] std::size_t left() const;
 
-  const proto::Value* value_;
-  IncomingMessage* message_;
+  const proto::Values& values_;
+  std::vector<Buffer>& attachments_;
+  /// How many of each kind have been taken.
+  int integers_ = 0;
+  int reals_ = 0;
+  int texts_ = 0;
+  int attached_ = 0;
 };
 
 }  // namespace weft::runtime

@@ -190,7 +190,8 @@ void PacedDriver::feed_stack() {
   }
 }
 
-void PacedDriver::carry(PortId port, FramePtr frame, Time arrival) {
+void PacedDriver::send(PortId port, FramePtr frame, Time arrival) {
+  note_departure(port, *frame, arrival);
   Link& link = links_[number(port)];
   if (link.foreign) {
     link.foreign->queue(*frame);

@@ -67,7 +67,7 @@ class PacedDriver final : public NodeDriver {
     std::optional<ForeignLink> foreign;
   };
 
-  void carry(PortId port, FramePtr frame, Time arrival) override;
+  void send(PortId port, FramePtr frame, Time arrival) override;
   void receive(PortId id, Link& link);
   void accept(PortId id, std::span<const std::byte> bytes);
   void receive_foreign(PortId id, Port& port, Time at);

@@ -1,16 +1,9 @@
 #include "runtime/recorder.h"
 
 namespace weft::runtime {
-namespace {
-
-bool shows_movement(Bytes delivered) { return delivered > Bytes{}; }
-bool shows_movement(const Sample& sample) { return sample.sent > Bytes{}; }
-
-}  // namespace
 
 Time Recorder::next_reading() const {
-  const Time step = history_.step;
-  const Time next = plan_.points == 0 ? kNever : step * (last_reading_ / step + 1);
+  const Time next = plan_.points == 0 ? kNever : log_.step * (last_reading_ / log_.step + 1);
   return last_reading_ < plan_.warm_up ? std::min(next, plan_.warm_up) : next;
 }
 
@@ -19,83 +12,126 @@ void Recorder::read_until(Node& node, Time now) {
     if (read(node, due_)) continue;
     // An idle node stays so until its next event, and a timer that finds nothing to do must not
     // stretch the series.
-    const Time skipped = std::max(last_reading_, history_.step * (now / history_.step));
+    const Time skipped = std::max(last_reading_, log_.step * (now / log_.step));
     if (last_reading_ < plan_.warm_up && skipped >= plan_.warm_up) read(node, plan_.warm_up);
     last_reading_ = skipped;
   }
 }
 
-bool Recorder::read(Node& node, Time at) {
-  readings_.ends_warm_up = at == plan_.warm_up;
-  readings_.lanes.clear();
-  readings_.jobs.clear();
-  node.read(at, readings_);
+inline std::uint32_t Recorder::source_of(PortId port, Priority priority) {
+  const std::size_t key = number(port) * kPriorities + number(priority);
+  return key < lane_sources_.size() && lane_sources_[key] != 0 ? lane_sources_[key] - 1
+                                                               : add_lane(port, priority);
+}
 
-  bool active = false;
-  for (const LaneReport& lane : readings_.lanes) active = book(lane, at) || active;
-  history_.jobs.resize(readings_.jobs.size());
-  jobs_.resize(readings_.jobs.size());
-  for (std::size_t index = 0; index < jobs_.size(); ++index) {
-    const auto [job, delivered] = readings_.jobs[index];
-    history_.jobs[index].job = job;
-    const Bytes more = delivered - std::exchange(jobs_[index], delivered);
-    active = book(history_.jobs[index].series, more) || active;
+std::uint32_t Recorder::add_lane(PortId port, Priority priority) {
+  const std::size_t key = number(port) * kPriorities + number(priority);
+  lane_sources_.resize(std::max(lane_sources_.size(), key + 1));
+  sources_.push_back({.index = static_cast<std::uint32_t>(history_.lanes.size())});
+  history_.lanes.push_back({.warm_up = {port, priority}});
+  lane_sources_[key] = static_cast<std::uint32_t>(sources_.size());
+  return lane_sources_[key] - 1;
+}
+
+inline bool Recorder::book(std::uint32_t source, const Sample& total) {
+  Source& own = sources_[source];
+  const Sample& before = own.last_reading;
+  const Sample step{total.sent - before.sent, total.paused - before.paused, total.queue_peak,
+                    total.ecn_marks - before.ecn_marks, total.buffer_drops - before.buffer_drops};
+  if (step == Sample{}) return false;
+  own.last_reading = total;
+  own.longest_queue.raise_to(step.queue_peak);
+  if (plan_.points == 0) return false;
+
+  const bool has_moved = step.sent > Bytes{};
+  if (!finer_.empty() && has_moved) finer_.clear();
+  while (point_ >= plan_.points) {
+    if (!has_moved) finer_.push_back(log_);
+    double_step();
   }
+  Entry& entry = log_.entries.emplace_back();
+  entry.sample = step;
+  entry.source = source;
+  entry.point = static_cast<std::uint32_t>(point_);
+  return true;
+}
+
+bool Recorder::read(Node& node, Time at) {
+  thread_local Readings scratch;
+  Readings& readings = scratch;
+  readings.wants_all = readings.ends_warm_up = at == plan_.warm_up;
+  readings.lanes.clear();
+  readings.jobs.clear();
+  node.read(at, readings);
+
+  point_ = last_reading_ / log_.step;
+  bool active = false;
+  for (const Readings::Lane& lane : readings.lanes) {
+    active = book(source_of(lane.port, lane.priority), lane.total) || active;
+  }
+  for (std::uint32_t index = 0; index < readings.jobs.size(); ++index) {
+    if (index == job_sources_.size()) {
+      job_sources_.push_back(static_cast<std::uint32_t>(sources_.size()));
+      sources_.push_back({.index = index, .is_job = true});
+      history_.jobs.push_back({readings.jobs[index].job});
+    }
+    active = book(job_sources_[index], {.sent = readings.jobs[index].delivered}) || active;
+  }
+  if (readings.ends_warm_up) note_warm_up(node.counters(at), readings);
   last_reading_ = at;
   return active;
 }
 
-bool Recorder::book(const LaneReport& lane, Time at) {
-  const std::size_t key = number(lane.port) * kPriorities + number(lane.priority);
-  if (key >= places_.size()) places_.resize(key + 1);
-  if (places_[key] == 0) {
-    history_.lanes.push_back({.warm_up = {lane.port, lane.priority}});
-    lanes_.emplace_back();
-    places_[key] = static_cast<std::uint32_t>(lanes_.size());
+void Recorder::note_warm_up(const LiveCounters& counters, const Readings& readings) {
+  const auto counts_of = [&](const auto& lane) -> LaneReport& {
+    const std::uint32_t source = source_of(lane.port, lane.priority);
+    return history_.lanes[sources_[source].index].warm_up;
+  };
+  for (const LaneReport& lane : counters.lanes) counts_of(lane) = lane;
+  for (const Readings::Lane& lane : readings.lanes) {
+    LaneReport& counts = counts_of(lane);
+    counts.busy = lane.busy;
+    counts.wire_bytes = lane.total.sent;
+    counts.paused = lane.total.paused;
   }
-  LaneHistory& history = history_.lanes[places_[key] - 1];
-  if (at == plan_.warm_up) {
-    history.warm_up = lane;
-    history.warm_up.queue_max = Bytes{};
-  } else if (at > plan_.warm_up) {
-    history.warm_up.queue_max = std::max(history.warm_up.queue_max, lane.queue_max);
-  }
-
-  const Sample total{lane.wire_bytes, lane.paused, lane.queue_max,
-                     static_cast<std::uint32_t>(lane.ecn_marks),
-                     static_cast<std::uint32_t>(lane.buffer_drops)};
-  const Sample before = std::exchange(lanes_[places_[key] - 1], total);
-  return book(history.series,
-              Sample{total.sent - before.sent, total.paused - before.paused, total.queue_peak,
-                     total.ecn_marks - before.ecn_marks, total.buffer_drops - before.buffer_drops});
+  for (Source& source : sources_) source.longest_queue = Bytes{};
 }
 
-template <class Point>
-bool Recorder::book(std::vector<Point>& series, const Point& point) {
-  if (plan_.points == 0 || point == Point{}) return false;
-  if (shows_movement(point)) finer_.clear();
-  while (last_reading_ / history_.step >= plan_.points) {
-    if (!shows_movement(point)) finer_.push_back(history_);
-    history_.step = history_.step * 2;
-    for (LaneHistory& lane : history_.lanes) coarsen(lane.series, 2);
-    for (JobHistory& job : history_.jobs) coarsen(job.series, 2);
+void Recorder::double_step() {
+  log_.step = log_.step * 2;
+  point_ /= 2;
+  std::vector<Entry*> latest(sources_.size());
+  auto kept = log_.entries.begin();
+  for (Entry entry : log_.entries) {
+    entry.point /= 2;
+    Entry*& own = latest[entry.source];
+    if (own != nullptr && own->point == entry.point) {
+      own->sample += entry.sample;
+    } else {
+      own = &(*kept++ = entry);
+    }
   }
-  const auto index = static_cast<std::size_t>(last_reading_ / history_.step);
-  if (index >= series.size()) series.resize(index + 1);
-  series[index] += point;
-  return true;
+  log_.entries.erase(kept, log_.entries.end());
 }
 
-void Recorder::rewind(Time end) {
-  const auto finest = std::ranges::find_if(
-      finer_, [&](const History& history) { return end / history.step < plan_.points; });
-  if (finest == finer_.end()) return;
-  // A lane may have come into use, or the warm-up ended, since.
-  finest->lanes.resize(history_.lanes.size());
-  for (std::size_t index = 0; index < history_.lanes.size(); ++index) {
-    finest->lanes[index].warm_up = history_.lanes[index].warm_up;
+void Recorder::write_series(Time end) {
+  const auto finest =
+      std::ranges::find_if(finer_, [&](const Log& log) { return end / log.step < plan_.points; });
+  const Log& log = finest == finer_.end() ? log_ : *finest;
+  history_.step = log.step;
+  // Backwards, so that each series gets its whole length at once.
+  for (auto entry = log.entries.rbegin(); entry != log.entries.rend(); ++entry) {
+    const auto add = [&](auto& series, const auto& point) {
+      if (series.empty()) series.resize(entry->point + 1);
+      series[entry->point] += point;
+    };
+    const Source& source = sources_[entry->source];
+    if (source.is_job) {
+      add(history_.jobs[source.index].series, entry->sample.sent);
+    } else {
+      add(history_.lanes[source.index].series, entry->sample);
+    }
   }
-  history_ = std::move(*finest);
 }
 
 History Recorder::finish(Node& node, Time now, Time end) {
@@ -104,7 +140,10 @@ History Recorder::finish(Node& node, Time now, Time end) {
   const Time after = std::max(now, end) + Time{1};
   catch_up(node, after);
   if (after > last_reading_) read(node, after);
-  rewind(end);
+  write_series(end);
+  for (const Source& source : sources_) {
+    if (!source.is_job) history_.lanes[source.index].warm_up.queue_max = source.longest_queue;
+  }
   return std::move(history_);
 }
 

@@ -7,8 +7,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 3
 readonly BUILD_PACKAGES=(
   g++ cmake ninja-build ccache pkg-config
   libarchive-dev libboost-dev libcli11-dev libcpp-httplib-dev libdpdk-dev libfmt-dev libhwy-dev
-  libibverbs-dev libisal-dev libjs-chart.js libnl-route-3-dev libprotobuf-dev librdmacm-dev
-  libspdlog-dev libyaml-cpp-dev nlohmann-json3-dev protobuf-compiler
+  libibverbs-dev libisal-dev libjemalloc-dev libjs-chart.js libnl-route-3-dev libprotobuf-dev
+  librdmacm-dev libspdlog-dev libyaml-cpp-dev nlohmann-json3-dev protobuf-compiler
 )
 JOBS=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 

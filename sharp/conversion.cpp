@@ -5,6 +5,8 @@
 #include <cassert>
 #include <cstring>
 
+#include "sharp/instruction_set.h"
+
 #define HWY_TARGET_INCLUDE "sharp/conversion.cpp"
 #include <hwy/foreach_target.h>
 
@@ -107,17 +109,14 @@ void divide_floats(DataType type, std::span<std::byte> elements, std::int64_t di
 
 }  // namespace
 
-HWY_EXPORT(to_doubles_on_target);
-HWY_EXPORT(from_doubles_on_target);
-
 void to_doubles(DataType type, std::span<const std::byte> from, std::span<double> to) {
   assert(from.size() == to.size() * size_of(type).count());
-  HWY_DYNAMIC_DISPATCH(to_doubles_on_target)(type, from, to);
+  WEFT_DISPATCH(to_doubles_on_target)(type, from, to);
 }
 
 void from_doubles(DataType type, std::span<const double> from, std::span<std::byte> to) {
   assert(to.size() == from.size() * size_of(type).count());
-  HWY_DYNAMIC_DISPATCH(from_doubles_on_target)(type, from, to);
+  WEFT_DISPATCH(from_doubles_on_target)(type, from, to);
 }
 
 void divide(DataType type, std::span<std::byte> elements, std::int64_t divisor) {

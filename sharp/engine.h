@@ -50,7 +50,7 @@ class Engine {
   /// By queue pair.
   std::vector<TreeNode*> owners_;
   /// First come, first served.
-  std::deque<Sum> alu_;
+  Fifo<Sum> alu_;
   /// For all sums that it has been given.
   Time busy_;
 };

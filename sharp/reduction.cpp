@@ -6,6 +6,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "sharp/instruction_set.h"
+
 #define HWY_TARGET_INCLUDE "sharp/reduction.cpp"
 #include <hwy/foreach_target.h>
 
@@ -137,13 +139,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::sharp {
 
-HWY_EXPORT(reduce_on_target);
-
 void reduce(Reduction reduction, std::span<const std::byte* const> operands,
             std::span<std::byte> out) {
   assert(!operands.empty());
   assert((out.size() & static_cast<std::size_t>(size_of(reduction.type).count() - 1)) == 0);
-  HWY_DYNAMIC_DISPATCH(reduce_on_target)(reduction, operands, out);
+  WEFT_DISPATCH(reduce_on_target)(reduction, operands, out);
 }
 
 }  // namespace weft::sharp

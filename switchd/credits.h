@@ -4,8 +4,10 @@
 /// of freed room once it is a quarter of that buffer.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <vector>
 
+#include "core/prefetch.h"
 #include "roce/credit.h"
 
 namespace weft::switchd {
@@ -36,6 +38,13 @@ class Credits {
   [[nodiscard]] bool has_credit() const { return !due_.empty(); }
   roce::Credit poll_credit();
 
+  void prefetch_accounts() const {
+    prefetch(this);
+    for (const Priority priority : {roce::kDataPriority, roce::kControlPriority}) {
+      prefetch(&accounts_[number(priority)], 2 * kCacheLine);
+    }
+  }
+
  private:
   struct Account {
     Bytes limit;
@@ -48,7 +57,7 @@ class Credits {
   };
 
   Account& account(Priority priority, VirtualLane lane) {
-    std::vector<Account>& lanes = accounts_[number(priority)];
+    auto& lanes = accounts_[number(priority)];
     if (number(lane) >= lanes.size()) lanes.resize(number(lane) + 1, {buffer_, buffer_});
     return lanes[number(lane)];
   }
@@ -57,8 +66,8 @@ class Credits {
 
   Bytes buffer_;
   Bytes room_;
-  std::array<std::vector<Account>, kPriorities> accounts_;
   std::vector<std::pair<Priority, VirtualLane>> due_;
+  std::array<boost::container::small_vector<Account, 1>, kPriorities> accounts_;
 };
 
 }  // namespace weft::switchd

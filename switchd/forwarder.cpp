@@ -7,6 +7,8 @@ Forwarder::Forwarder(const SwitchPlan& plan, NodeContext& context)
       context_(context),
       random_(plan.node.random_stream()),
       ecmp_seed_(random_.next()),
+      is_instant_(plan.settings.latency == Time{} && plan.bus_rate == kUnlimited),
+      id_(plan.node.id),
       routes_(&plan.routes.at(0)),
       buffer_(plan.settings, plan.node.links, plan.largest_frame, plan.ports) {
   ports_.reserve(plan.node.links.size());
@@ -25,6 +27,8 @@ void Forwarder::take_settings(const SwitchSettings& settings,
   }
   const auto has_map = [](const PortOverride& port) { return !port.settings.dscp_map.empty(); };
   const bool maps = !settings.dscp_map.empty() || std::ranges::any_of(overrides, has_map);
+  is_plain_ = is_instant_ && only_hashes(plan_) && settings.routing == Routing::kEcmp && !maps &&
+              std::ranges::all_of(ports_, &SwitchPort::is_plain);
   dscp_maps_.resize(maps ? ports_.size() + 1 : 0);
   for (std::size_t port = 0; port < dscp_maps_.size(); ++port) {
     const SwitchSettings& own = settings_at(static_cast<PortId>(port), settings, overrides);
@@ -90,11 +94,19 @@ void Forwarder::hold_peers(PrioritySet priorities) {
   }
 }
 
-std::optional<std::uint32_t> Forwarder::poll_departure() {
-  if (departures_.empty()) return std::nullopt;
-  const std::uint32_t first = departures_.front();
-  departures_.pop_front();
-  return first;
+void Forwarder::prefetch_step(int step) const {
+  // A node with more ports than this is seldom busy on all of them.
+  constexpr std::size_t kMostPorts = 128;
+  if (ports_.size() > kMostPorts) return;
+  if (step == 0) {
+    prefetch(ports_.data(), ports_.size() * sizeof(SwitchPort));
+    buffer_.prefetch_accounts();
+    prefetch(routes_);
+    if (!is_plain_) prefetch(&plan_.in_host);
+    return;
+  }
+  if (step == 1) routes_->prefetch_entries();
+  for (const SwitchPort& port : ports_) port.prefetch_step(step - 1);
 }
 
 LiveCounters Forwarder::counters(Time now) const {
@@ -106,13 +118,6 @@ LiveCounters Forwarder::counters(Time now) const {
 void Forwarder::finish(Time end, NodeReport& report) {
   report.discards += discards_;
   for (SwitchPort& port : ports_) port.finish(context_.now(), end, report);
-}
-
-void Forwarder::wake(PortId id) {
-  SwitchPort& port = ports_[number(id)];
-  port.on_wake(context_.now());
-  if (port.poll_refresh(context_.now())) review_pauses(id);
-  serve(port);
 }
 
 void Forwarder::review_watchdog(SwitchPort& port) {
@@ -129,7 +134,7 @@ void Forwarder::review_watchdog(SwitchPort& port) {
 }
 
 /// The threshold may have risen without any of this port's frames leaving.
-void Forwarder::review_pauses(PortId id) {
+[[gnu::noinline]] void Forwarder::review_pauses(PortId id) {
   SwitchPort& port = ports_[number(id)];
   for (const Priority priority : port.peer_paused()) {
     if (buffer_.poll_resume(id, priority)) port.resume_peer(priority);

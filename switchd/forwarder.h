@@ -2,8 +2,8 @@
 /// Every switch is one, and a host with several links has one inside.
 #pragma once
 
-#include <deque>
-
+#include "core/fifo.h"
+#include "roce/take_oldest.h"
 #include "switchd/load_balancer.h"
 #include "switchd/next_hop.h"
 #include "switchd/shared_buffer.h"
@@ -20,6 +20,9 @@ class Forwarder {
   Forwarder(const SwitchPlan& plan, NodeContext& context);
 
   void start();
+  /// The short way for most frames: an IP packet that crosses a switch with PFC, ECMP and no
+  /// pipeline. If this is false nothing has changed, and the frame is for `handle_frame`.
+  bool forward_plainly(PortId port, FramePtr& frame);
   /// Gives back a frame for the node's own address, which holds no buffer.
   FramePtr handle_frame(PortId port, FramePtr frame);
   void handle_timer(Timer timer);
@@ -36,8 +39,10 @@ class Forwarder {
     return buffer_.has_room_for_engine(classify(buffer_.internal_port(), roce::dscp_of(priority)));
   }
   /// On a host, for each of its frames that has begun to leave or is dropped: its `awaited_by`.
-  std::optional<std::uint32_t> poll_departure();
+  std::optional<std::uint32_t> poll_departure() { return roce::take_oldest(departures_); }
   void count_discard() { ++discards_; }
+
+  void prefetch_step(int step) const;
 
   [[nodiscard]] LiveCounters counters(Time now) const;
   void read(Time at, Readings& readings) {
@@ -68,11 +73,14 @@ class Forwarder {
   void leave_pipeline(Timer timer);
   void handle_arp(const Frame& frame);
   bool admit(const Frame& frame, PortId egress);
+  bool admit_otherwise(const Frame& frame, PortId egress);
   [[nodiscard]] bool joins(PortId ingress, PortId egress) const;
   void enqueue(Hop hop, FramePtr frame, bool own = false);
   void serve(SwitchPort& first);
   /// Returns the port that now has something to tell its peer, if one has.
   SwitchPort* release(const SwitchPort::Departure& departure);
+  /// True if the port now has a resume to send.
+  bool release_from_buffer(PortId ingress, Priority priority, Bytes size);
   void wake(PortId id);
   void review_watchdog(SwitchPort& port);
   void review_pauses(PortId id);
@@ -82,6 +90,11 @@ class Forwarder {
   NodeContext& context_;
   Random random_;
   std::uint64_t ecmp_seed_;
+  /// Whether a frame goes from its ingress to its queue in no time.
+  bool is_instant_;
+  /// Whether `forward_plainly` applies.
+  bool is_plain_ = false;
+  NodeId id_;
   const topologies::RouteTable* routes_;
   std::vector<SwitchPort> ports_;
   SharedBuffer buffer_;
@@ -90,9 +103,9 @@ class Forwarder {
   LoadBalancer balancer_;
   FrameQueue pipeline_;
   Time bus_idle_from_;
-  std::deque<std::uint32_t> departures_;
+  Fifo<std::uint32_t> departures_;
   topologies::RouteTable live_routes_;
-  std::deque<topologies::RouteTable> coming_routes_;
+  Fifo<topologies::RouteTable> coming_routes_;
   std::int64_t discards_ = 0;
 };
 

@@ -14,12 +14,46 @@ Priority priority_in(const Frame& frame) {
 
 }  // namespace
 
-FramePtr Forwarder::handle_frame(PortId port, FramePtr frame) {
+/// What `handle_frame` does with such a frame, without its tests for all that this switch lacks.
+/// That halves the instructions of a hop.
+[[gnu::flatten]] bool Forwarder::forward_plainly(PortId port, FramePtr& frame) {
+  if (!is_plain_ || ports_[number(port)].ethernet().link().has_changed()) return false;
+  const auto ip = roce::find_ipv4(frame->header_bytes());
+  if (!ip || ip->header.ttl <= 1) return false;
+  const FlowKey flow = flow_of(*frame, *ip);
+  const topologies::Route route = routes_->find(flow.destination);
+  if (route.ports.empty() || flow.destination == id_) return false;
+  const PortId way = hashed_hop(ecmp_seed_, route, flow).port;
+  const Priority priority = roce::priority_of(ip->dscp());
+  const Bytes size = frame->size();
+  context_.note_arrival(port, *frame);
+  frame->ingress = port;
+  frame->priority = priority;
+  roce::spend_hop(*frame, *ip);
+  if (!buffer_.admit_lossless(port, priority, size) && !admit_otherwise(*frame, way)) return true;
+
+  SwitchPort& egress = ports_[number(way)];
+  const Time now = context_.now();
+  if (egress.is_clear(now, priority)) {
+    egress.pass(context_, std::move(frame));
+    if (release_from_buffer(port, priority, size)) serve(ports_[number(port)]);
+    return true;
+  }
+  egress.enqueue(now, std::move(frame), {});
+  if (egress.ethernet().link().idle_from() > now) {
+    egress.set_alarm(context_);
+  } else {
+    serve(egress);
+  }
+  return true;
+}
+
+[[gnu::noinline, gnu::flatten]] FramePtr Forwarder::handle_frame(PortId port, FramePtr frame) {
   using Arrival = roce::EthernetPort::Arrival;
   SwitchPort& ingress = ports_[number(port)];
   const Arrival arrival = ingress.ethernet().receive(
       context_.now(), *frame, random_, [&](std::uint8_t dscp) { return classify(port, dscp); });
-  if (arrival != Arrival::kLost) context_.on_received(port, *frame);
+  if (arrival != Arrival::kLost) context_.note_arrival(port, *frame);
   frame->ingress = port;
   if (arrival == Arrival::kFlowControl) {
     serve(ingress);
@@ -33,7 +67,8 @@ FramePtr Forwarder::handle_frame(PortId port, FramePtr frame) {
 }
 
 /// A frame that the link lost gives its credit back at once, as after a link-level resync.
-FramePtr Forwarder::handle_on_credit(SwitchPort& ingress, FramePtr frame, bool lost) {
+[[gnu::noinline, gnu::flatten]] FramePtr Forwarder::handle_on_credit(SwitchPort& ingress,
+                                                                     FramePtr frame, bool lost) {
   Credits& credits = *ingress.credits();
   bool is_for_node = false;
   if (const auto credit = roce::parse_credit_frame(*frame)) {
@@ -59,7 +94,7 @@ FramePtr Forwarder::handle_on_credit(SwitchPort& ingress, FramePtr frame, bool l
   return is_for_node ? std::move(frame) : nullptr;
 }
 
-void Forwarder::originate(FramePtr frame) {
+[[gnu::noinline, gnu::flatten]] void Forwarder::originate(FramePtr frame) {
   if (!frame) return;
   frame->ingress = buffer_.internal_port();
   route(frame);
@@ -78,22 +113,22 @@ bool Forwarder::route(FramePtr& frame) {
     ++ports_[number(frame->ingress)].ethernet().lane(frame->priority).buffer_drops;
     return false;
   }
-  if (ip->destination() == plan_.node.id) return true;
+  if (ip->destination() == id_) return true;
 
-  const auto* const entry = routes_->find(ip->destination());
-  if (entry == nullptr) {
+  const topologies::Route route = routes_->find(ip->destination());
+  if (route.ports.empty()) {
     ++discards_;
     return false;
   }
   const FlowKey flow = flow_of(*frame, *ip);
-  Hop hop = next_hop(plan_, ecmp_seed_, *entry, frame->ingress, flow);
-  if (entry->ports.size() > 1 && balancer_.moves(*frame, *ip)) {
+  Hop hop = next_hop(plan_, ecmp_seed_, route, frame->ingress, flow);
+  if (balancer_.moves(*frame, *ip) && route.ports.size() > 1) {
     hop.port =
-        balancer_.choose(context_.now(), *frame, flow.hashed(ecmp_seed_), entry->ports, ports_);
+        balancer_.choose(context_.now(), *frame, flow.hashed(ecmp_seed_), route.ports, ports_);
   }
   // Only a link with PFC is a hop of an IP network. A large torus has paths beyond any TTL.
-  const bool is_own = plan_.in_host && internal;
-  if ((ports_[number(hop.port)].credits() == nullptr || entry->is_static) && !is_own) {
+  const bool is_own = internal && plan_.in_host;
+  if ((ports_[number(hop.port)].credits() == nullptr || route.is_static) && !is_own) {
     if (ip->header.ttl <= 1) {
       ++discards_;
       // A real switch answers a small share of a flood, and no NIC heeds the answer.
@@ -113,12 +148,11 @@ bool Forwarder::route(FramePtr& frame) {
 void Forwarder::forward(Hop hop, FramePtr& frame) {
   SwitchPort& egress = ports_[number(hop.port)];
   if (!admit(*frame, hop.port)) return;
-  const bool is_bus = plan_.bus_rate != kUnlimited;
-  if ((plan_.settings.latency == Time{} && !is_bus) || frame->ingress == buffer_.internal_port()) {
+  if (is_instant_ || frame->ingress == buffer_.internal_port()) {
     return enqueue(hop, std::move(frame));
   }
   Time ready = context_.now() + plan_.settings.latency;
-  if (is_bus) {
+  if (plan_.bus_rate != kUnlimited) {
     ready = std::max(ready, bus_idle_from_);
     bus_idle_from_ = ready + time_to_send(egress.ethernet().link().charge(*frame), plan_.bus_rate);
   }
@@ -135,10 +169,10 @@ void Forwarder::leave_pipeline(Timer timer) {
   enqueue(hop, pipeline_.pop());
 }
 
-void Forwarder::handle_arp(const Frame& frame) {
+[[gnu::noinline]] void Forwarder::handle_arp(const Frame& frame) {
   const auto target = roce::arp_target(frame);
   if (!target || frame.ingress == buffer_.internal_port() ||
-      (target != plan_.node.id && routes_->find(*target) == nullptr)) {
+      (target != plan_.node.id && routes_->next_hops(*target).empty())) {
     ++discards_;
     return;
   }
@@ -148,9 +182,14 @@ void Forwarder::handle_arp(const Frame& frame) {
 }
 
 bool Forwarder::admit(const Frame& frame, PortId egress) {
+  return (frame.ingress != buffer_.internal_port() &&
+          (ports_[number(frame.ingress)].credits() != nullptr ||
+           buffer_.admit_lossless(frame.ingress, frame.priority, frame.size()))) ||
+         admit_otherwise(frame, egress);
+}
+
+[[gnu::noinline]] bool Forwarder::admit_otherwise(const Frame& frame, PortId egress) {
   using enum SharedBuffer::Verdict;
-  const bool internal = frame.ingress == buffer_.internal_port();
-  if (!internal && ports_[number(frame.ingress)].credits() != nullptr) return true;
   SwitchPort& port = ports_[number(egress)];
   const auto verdict = buffer_.admit(frame.ingress, frame.priority, frame.size(), egress,
                                      port.queued(frame.priority));
@@ -185,11 +224,18 @@ void Forwarder::enqueue(Hop hop, FramePtr frame, bool own) {
   serve(port);
 }
 
+[[gnu::flatten]] void Forwarder::wake(PortId id) {
+  SwitchPort& port = ports_[number(id)];
+  port.on_wake(context_.now());
+  if (port.poll_refresh(context_.now())) review_pauses(id);
+  serve(port);
+}
+
 /// A departure can free the sender behind another port, which then has that to tell it.
-void Forwarder::serve(SwitchPort& first) {
+[[gnu::noinline, gnu::flatten]] void Forwarder::serve(SwitchPort& first) {
   for (SwitchPort* port = &first; port != nullptr;) {
-    const auto departure = port->serve(context_, random_);
-    port = departure ? release(*departure) : nullptr;
+    SwitchPort::Departure departure;
+    port = port->serve(context_, random_, departure) ? release(departure) : nullptr;
   }
 }
 
@@ -204,12 +250,15 @@ SwitchPort* Forwarder::release(const SwitchPort::Departure& departure) {
     credits->release(departure.priority, departure.ingress_lane, departure.size);
     return credits->has_credit() ? ingress : nullptr;
   }
-  buffer_.release(departure.ingress, departure.priority, departure.size);
-  if (ingress == nullptr || !buffer_.poll_resume(departure.ingress, departure.priority)) {
-    return nullptr;
-  }
-  ingress->resume_peer(departure.priority);
-  return ingress;
+  return release_from_buffer(departure.ingress, departure.priority, departure.size) ? ingress
+                                                                                    : nullptr;
+}
+
+bool Forwarder::release_from_buffer(PortId ingress, Priority priority, Bytes size) {
+  buffer_.release(ingress, priority, size);
+  if (!buffer_.poll_resume(ingress, priority)) return false;
+  ports_[number(ingress)].resume_peer(priority);
+  return true;
 }
 
 }  // namespace weft::switchd

@@ -105,7 +105,7 @@ FramePtr answer_locally(const Frame& frame, NodeId self) {
   return icmp_frame(self, ip->header, *icmp, message.subspan(sizeof(IcmpHeader)));
 }
 
-FramePtr time_exceeded(const Frame& frame, NodeId self) {
+[[gnu::noinline]] FramePtr time_exceeded(const Frame& frame, NodeId self) {
   return icmp_error(frame, self, {IcmpHeader::kTimeExceeded});
 }
 

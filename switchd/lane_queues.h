@@ -5,8 +5,8 @@
 /// move on, and a saturated torus carries a third of what it could.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <optional>
-#include <vector>
 
 #include "core/frame.h"
 
@@ -32,7 +32,7 @@ class LaneQueues {
   [[nodiscard]] bool empty() const { return frames_ == 0; }
 
   void push(QueueChoice choice, FramePtr frame) {
-    std::vector<FrameQueue>& queues = origins_[number(choice.origin)].queues;
+    auto& queues = origins_[number(choice.origin)].queues;
     if (number(choice.lane) >= queues.size()) queues.resize(number(choice.lane) + 1);
     queues[number(choice.lane)].push(std::move(frame));
     ++frames_;
@@ -77,7 +77,7 @@ class LaneQueues {
   static constexpr int kShortFor = 256;
 
   struct Lanes {
-    std::vector<FrameQueue> queues;
+    boost::container::small_vector<FrameQueue, 1> queues;
     std::uint32_t turn = 0;
     /// Frames of other origins since the last of this one.
     int passed = 0;

@@ -40,8 +40,9 @@ bool LoadBalancer::is_reliable_data(const Frame& frame, const roce::Ipv4Location
          opcode != Opcode::kAtomicAcknowledge;
 }
 
-PortId LoadBalancer::choose(Time now, const Frame& frame, std::uint64_t flow,
-                            std::span<const PortId> next_hops, std::span<const SwitchPort> ports) {
+[[gnu::noinline]] PortId LoadBalancer::choose(Time now, const Frame& frame, std::uint64_t flow,
+                                              std::span<const PortId> next_hops,
+                                              std::span<const SwitchPort> ports) {
   if (table_.empty()) table_.resize(table_size_);
   Entry& entry = table_[flow % table_size_];
   const std::size_t ways = next_hops.size();

@@ -25,15 +25,25 @@ struct FlowKey {
 };
 
 inline FlowKey flow_of(const Frame& frame, const roce::Ipv4Location& ip) {
-  const auto ports = roce::read_header<roce::Be32>(frame.header_bytes(), ip.end());
+  const auto* const ports = roce::find_header<roce::Be32>(frame.header_bytes(), ip.end());
   return {roce::node_at(roce::IpAddress{ip.header.source.value()}), ip.destination(),
-          ports && ip.has_ports() ? ports->value() : 0};
+          ports != nullptr && ip.has_ports() ? ports->value() : 0};
+}
+
+/// Hashing even for a single port takes less time than a wrong guess at how many there are.
+inline Hop hashed_hop(std::uint64_t ecmp_seed, const topologies::Route& route,
+                      const FlowKey& flow) {
+  return {route.ports[scale_hash(flow.hashed(ecmp_seed), route.ports.size())], route.lane};
+}
+
+/// Whether `next_hop` is always `hashed_hop`.
+inline bool only_hashes(const SwitchPlan& plan) {
+  return !plan.staging && !plan.in_pcie_tree && !plan.in_host;
 }
 
 /// `route` has a port. `ecmp_seed` is the first number of the node's random stream.
-inline Hop next_hop(const SwitchPlan& plan, std::uint64_t ecmp_seed,
-                    const topologies::RouteTable::Entry& route, PortId ingress,
-                    const FlowKey& flow) {
+inline Hop next_hop(const SwitchPlan& plan, std::uint64_t ecmp_seed, const topologies::Route& route,
+                    PortId ingress, const FlowKey& flow) {
   const std::span<const PortId> ports = route.ports;
   if (const auto& staging = plan.staging) {
     if (plan.in_host)
@@ -45,7 +55,7 @@ inline Hop next_hop(const SwitchPlan& plan, std::uint64_t ecmp_seed,
   // A host's connections to one peer have neighbouring source ports, and take its links in turn.
   if (plan.in_host && flow.source == plan.node.id)
     return {ports[(flow.ports >> 16) % ports.size()], route.lane};
-  return {ports[scale_hash(flow.hashed(ecmp_seed), ports.size())], route.lane};
+  return hashed_hop(ecmp_seed, route, flow);
 }
 
 /// The port by which a RoCE packet leaves at `at` under `routing: ecmp`, and an ACK or CNP under
@@ -55,11 +65,11 @@ inline std::optional<PortId> ecmp_port(const SwitchPlan& plan, PortId ingress, N
                                        NodeId destination, std::uint16_t udp_source_port,
                                        Time at = {}) {
   const auto later = std::ranges::upper_bound(plan.routes, at, {}, &topologies::RouteTable::from);
-  const auto* const route = std::prev(later)->find(destination);
-  if (route == nullptr) return std::nullopt;
+  const topologies::Route route = std::prev(later)->find(destination);
+  if (route.ports.empty()) return std::nullopt;
   const FlowKey flow{source, destination,
                      std::uint32_t{udp_source_port} << 16 | roce::kRoceUdpPort};
-  return next_hop(plan, plan.node.random_stream().next(), *route, ingress, flow).port;
+  return next_hop(plan, plan.node.random_stream().next(), route, ingress, flow).port;
 }
 
 }  // namespace weft::switchd

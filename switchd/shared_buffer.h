@@ -5,7 +5,10 @@
 /// length of the queue that they would join (Choudhury and Hahne, 1998).
 #pragma once
 
+#include <cassert>
+
 #include "core/node.h"
+#include "core/prefetch.h"
 #include "switchd/switch_plan.h"
 
 namespace weft::switchd {
@@ -20,19 +23,45 @@ class SharedBuffer {
 
   /// What is left of the buffer after all headroom. Negative if the buffer is too small.
   [[nodiscard]] Bytes shared_size() const { return shared_size_; }
-  [[nodiscard]] Bytes headroom(PortId port) const { return ports_[number(port)].headroom; }
+  [[nodiscard]] Bytes headroom(PortId port) const { return reserves_[number(port)].headroom; }
   /// The ingress of the switch's own frames. The engine waits for room instead of being paused.
-  [[nodiscard]] PortId internal_port() const { return static_cast<PortId>(ports_.size() - 1); }
+  [[nodiscard]] PortId internal_port() const { return internal_port_; }
 
   enum class Verdict { kAdmit, kAdmitAndPause, kDrop, kDropAndPause };
   /// `queued` is what the frame's queue at `egress` holds.
   Verdict admit(PortId ingress, Priority priority, Bytes size, PortId egress, Bytes queued);
-  void release(PortId ingress, Priority priority, Bytes size);
+  /// The usual case of `admit`, a lossless frame from a link that needs no pause. If this is false
+  /// nothing has changed.
+  bool admit_lossless(PortId ingress, Priority priority, Bytes size) {
+    const Port& port = ports_[number(ingress)];
+    Account& own = account(ingress, priority);
+    if (!port.lossless.contains(priority) || !is_below_xoff(port, own.shared, size)) return false;
+    own.shared += size;
+    free_ -= size;
+    return true;
+  }
+  void release(PortId ingress, Priority priority, Bytes size) {
+    Account& own = account(ingress, priority);
+    const Bytes from_headroom = std::min(size, own.in_headroom);
+    own.in_headroom -= from_headroom;
+    own.shared -= size - from_headroom;
+    free_ += size - from_headroom;
+    assert(own.shared >= Bytes{});
+  }
 
   /// True, once, when a paused sender may go on.
-  bool poll_resume(PortId ingress, Priority priority);
+  bool poll_resume(PortId ingress, Priority priority) {
+    return ports_[number(ingress)].paused.contains(priority) && resumes(ingress, priority);
+  }
   /// Whether a frame from the engine would be admitted.
   [[nodiscard]] bool has_room_for_engine(Priority priority) const;
+
+  void prefetch_accounts() const {
+    prefetch(ports_.data(), ports_.size() * sizeof(Port));
+    for (const Priority priority : {roce::kDataPriority, roce::kControlPriority}) {
+      prefetch(&accounts_[place_of(PortId{}, priority)], ports_.size() * sizeof(Account));
+    }
+  }
 
  private:
   struct Account {
@@ -40,17 +69,25 @@ class SharedBuffer {
     Bytes in_headroom;
   };
   struct Port {
+    Bytes xoff;
+    double alpha = 0;
+    PrioritySet lossless;
+    PrioritySet paused;
+  };
+  /// What only a congested port needs, or a lossy priority.
+  struct Reserve {
     /// Zero for a port that pauses nobody.
     Bytes link_headroom;
     Bytes headroom;
-    Bytes xoff;
     Bytes resume_offset;
-    double alpha = 0;
     double lossy_alpha = 0;
-    PrioritySet lossless;
-    PrioritySet paused;
-    std::array<Account, kPriorities> accounts;
   };
+
+  [[nodiscard]] std::size_t place_of(PortId port, Priority priority) const {
+    return number(priority) * (number(internal_port_) + std::size_t{1}) + number(port);
+  }
+  Account& account(PortId port, Priority priority) { return accounts_[place_of(port, priority)]; }
+  bool resumes(PortId ingress, Priority priority);
 
   /// At most all that is free.
   [[nodiscard]] bool fits(Bytes held, Bytes size, double alpha) const {
@@ -61,10 +98,14 @@ class SharedBuffer {
     return held + more <= port.xoff && fits(held, more, port.alpha);
   }
 
-  Bytes shared_size_;
   Bytes free_;
-  Bytes largest_frame_;
+  PortId internal_port_;
   std::vector<Port> ports_;
+  /// By priority and then port, since most traffic has one priority.
+  std::vector<Account> accounts_;
+  std::vector<Reserve> reserves_;
+  Bytes shared_size_;
+  Bytes largest_frame_;
 };
 
 }  // namespace weft::switchd

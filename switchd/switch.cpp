@@ -20,9 +20,7 @@ class Switch final : public LiveNode<SwitchUpdate> {
   void start() override { forwarder_.start(); }
 
   void handle_frame(PortId port, FramePtr frame) override {
-    if (FramePtr own = forwarder_.handle_frame(port, std::move(frame))) {
-      handle_local(std::move(own));
-    }
+    if (!forwarder_.forward_plainly(port, frame)) handle_any_frame(port, std::move(frame));
     serve_engine();
   }
 
@@ -54,6 +52,16 @@ class Switch final : public LiveNode<SwitchUpdate> {
     return counters;
   }
 
+  void prefetch_step(int step) override {
+    forwarder_.prefetch_step(step);
+    if (!engine_) return;
+    if (step == 0) {
+      prefetch(engine_.get(), sizeof *engine_);
+    } else {
+      engine_->endpoint().prefetch_step(step - 1);
+    }
+  }
+
   void read(Time at, Readings& readings) override { forwarder_.read(at, readings); }
 
   NodeReport finish(Time end) override {
@@ -64,6 +72,12 @@ class Switch final : public LiveNode<SwitchUpdate> {
   }
 
  private:
+  [[gnu::noinline]] void handle_any_frame(PortId port, FramePtr&& frame) {
+    if (FramePtr own = forwarder_.handle_frame(port, std::move(frame))) {
+      handle_local(std::move(own));
+    }
+  }
+
   /// A frame for the engine takes the pipeline's delay for its answer too, so that the engine's own
   /// frames hold no buffer while they are in the pipeline.
   void handle_local(FramePtr frame) {
@@ -88,7 +102,11 @@ class Switch final : public LiveNode<SwitchUpdate> {
 
   /// Takes frames from the engine for as long as the buffer has room for them.
   void serve_engine() {
-    if (!std::exchange(engine_may_send_, false)) return;
+    if (engine_may_send_) send_from_engine();
+  }
+
+  [[gnu::noinline]] void send_from_engine() {
+    engine_may_send_ = false;
     const Time now = context_.now();
     roce::Endpoint& endpoint = engine_->endpoint();
     Time next = kNever;

@@ -1,19 +1,45 @@
 #include "switchd/switch_port.h"
 
 #include "roce/ipv4.h"
-#include "roce/telemetry.h"
 
 namespace weft::switchd {
 
 SwitchPort::SwitchPort(const SwitchPlan& plan, PortId port, Timer wake)
-    : ethernet_(plan.node, port), alarm_(wake), marker_({}, ethernet_.link().rate()) {
+    : ethernet_(plan.node, port),
+      takes_turns_(plan.in_host || plan.node.links[number(port)].has_credits()),
+      alarm_(wake),
+      marker_({}, ethernet_.link().rate()) {
   const LinkPlan& link = plan.node.links[number(port)];
   if (link.has_credits()) {
     // A frame keeps its credit while it is in the pipeline.
     credits_ = std::make_unique<Credits>(
         link.credits, plan.extra_credits + bytes_in(plan.settings.latency, link.rate));
   }
-  if (credits_ || plan.in_host) turns_ = std::make_unique<std::array<Turns, kPriorities>>();
+}
+
+[[gnu::noinline]] SwitchPort::Lane& SwitchPort::add_lane(Priority priority) {
+  lanes_[number(priority)] = std::make_unique<Lane>(
+      Lane{{}, Occupancy{counted_from_}, takes_turns_ ? std::make_unique<Turns>() : nullptr});
+  return lane_at(priority);
+}
+
+void SwitchPort::prefetch_step(int step) const {
+  if (step == 0) ethernet_.prefetch_counters();
+  if (step == 0 && credits() != nullptr) credits_->prefetch_accounts();
+  // On a port that takes turns, every frame goes through its lane.
+  PrioritySet priorities = waiting_;
+  if (takes_turns_ && lanes_[number(roce::kDataPriority)]) priorities.insert(roce::kDataPriority);
+  for (const Priority priority : priorities) {
+    const Lane& lane = lane_at(priority);
+    if (step == 0) {
+      prefetch(&lane, sizeof lane);
+    } else if (takes_turns_) {
+      prefetch(lane.turns.get(), sizeof(Turns));
+    } else {
+      prefetch(&lane.frames.front());
+      lane.occupancy.prefetch_bin();
+    }
+  }
 }
 
 void SwitchPort::configure(const SwitchSettings& settings, Bytes largest_frame, Timer watchdog) {
@@ -33,12 +59,12 @@ void SwitchPort::configure(const SwitchSettings& settings, Bytes largest_frame, 
   } else {
     watchdog_.reset();
   }
+  is_plain_ = !takes_turns_ && !watchdog_;
 }
 
 SwitchPort::Prospect SwitchPort::prospect_for(Time now, const Frame& frame) const {
   const auto is_paused = [&](Priority priority) {
-    return credits_ ? (*turns_)[number(priority)].starved_since != kNever
-                    : ethernet_.paused_until(priority) > now;
+    return credits_ ? starved_since(priority) != kNever : ethernet_.paused_until(priority) > now;
   };
   Bytes ahead = expected_ + frame.size();
   for (const Priority priority : waiting_) {
@@ -58,8 +84,8 @@ PrioritySet SwitchPort::poll_trips(NodeContext& context) {
 
 std::optional<SwitchPort::Departure> SwitchPort::drop_waiting(Time now, Priority priority) {
   if (!waiting_.contains(priority)) return std::nullopt;
-  Lane& lane = lanes_[number(priority)];
-  LaneQueues* const queues = turns_ ? &(*turns_)[number(priority)].queues : nullptr;
+  Lane& lane = lane_at(priority);
+  LaneQueues* const queues = takes_turns_ ? &lane.turns->queues : nullptr;
   const auto any = [](VirtualLane /*lane*/, const Frame& /*first*/) { return true; };
   const QueueChoice choice = queues != nullptr ? *queues->find(any) : QueueChoice{};
   const FramePtr frame = queues != nullptr ? queues->pop(choice) : lane.frames.pop();
@@ -90,11 +116,7 @@ void SwitchPort::hold_peer(PrioritySet priorities) {
   renew_pauses();
 }
 
-PrioritySet SwitchPort::pauses_in_force() const {
-  PrioritySet paused = peer_paused_;
-  for (const Priority priority : peer_held_) paused.insert(priority);
-  return paused;
-}
+PrioritySet SwitchPort::pauses_in_force() const { return peer_paused_ | peer_held_; }
 
 void SwitchPort::renew_pauses() {
   for (const Priority priority : pauses_in_force()) to_announce_.insert(priority);
@@ -105,7 +127,7 @@ bool SwitchPort::poll_refresh(Time now) {
   refresh_at_ = kNever;
   if (!credits_) return true;
   for (const Priority priority : waiting_) {
-    (*turns_)[number(priority)].queues.find([&](VirtualLane lane, const Frame& first) {
+    turns_at(priority).queues.find([&](VirtualLane lane, const Frame& first) {
       if (!credits_->allow(priority, lane, first.size())) credits_->ask(priority, lane);
       return false;
     });
@@ -113,25 +135,25 @@ bool SwitchPort::poll_refresh(Time now) {
   return false;
 }
 
-std::optional<SwitchPort::Departure> SwitchPort::serve(NodeContext& context, Random& random) {
-  if (watchdog_) watchdog_->watch(context, ethernet_, waiting_);
-  std::optional<Departure> departure;
+bool SwitchPort::serve(NodeContext& context, Random& random, Departure& departure) {
+  if (!is_plain_ && watchdog_) watchdog_->watch(context, ethernet_, waiting_);
+  bool has_sent = false;
   if (ethernet_.link().idle_from() <= context.now()) {
     if (!to_announce_.empty()) {
       send_pause(context);
-    } else if (credits_ && credits_->has_credit()) {
+    } else if (credits() != nullptr && credits_->has_credit()) {
       ethernet_.transmit(context, credits_->poll_credit());
     } else {
-      departure = weights_ && waiting_.has_several() ? send_by_weight(context, random)
-                                                     : send_most_urgent(context, random);
+      has_sent = waiting_.has_several() && weights_ ? send_by_weight(context, random, departure)
+                                                    : send_most_urgent(context, random, departure);
     }
   }
   set_alarm(context);
-  return departure;
+  return has_sent;
 }
 
 // Each pause frame renews every pause in force, so one deadline serves them all.
-void SwitchPort::send_pause(NodeContext& context) {
+[[gnu::noinline]] void SwitchPort::send_pause(NodeContext& context) {
   roce::Pause pause{.priorities = std::exchange(to_announce_, {})};
   const PrioritySet paused = pauses_in_force();
   for (const Priority priority : paused) {
@@ -142,43 +164,48 @@ void SwitchPort::send_pause(NodeContext& context) {
   refresh_at_ = paused.empty() ? kNever : context.now() + refresh_period();
 }
 
-std::optional<SwitchPort::Departure> SwitchPort::send_most_urgent(NodeContext& context,
-                                                                  Random& random) {
+bool SwitchPort::send_most_urgent(NodeContext& context, Random& random, Departure& departure) {
   for (const Priority priority : waiting_) {
-    if (const auto departure = send_from(context, priority, random)) return departure;
+    if (send_from(context, priority, random, departure)) return true;
   }
-  return std::nullopt;
+  return false;
 }
 
-std::optional<SwitchPort::Departure> SwitchPort::send_by_weight(NodeContext& context,
-                                                                Random& random) {
+[[gnu::noinline]] bool SwitchPort::send_by_weight(NodeContext& context, Random& random,
+                                                  Departure& departure) {
   for (PrioritySet ready = waiting_; !ready.empty();) {
     const Priority priority = weights_->pick(ready);
     const Bytes before = ethernet_.lane(priority).wire_bytes;
-    if (const auto departure = send_from(context, priority, random)) {
+    if (send_from(context, priority, random, departure)) {
       weights_->charge(priority, ethernet_.lane(priority).wire_bytes - before);
-      return departure;
+      return true;
     }
     ready.erase(priority);
   }
-  return std::nullopt;
+  return false;
 }
 
-inline std::optional<SwitchPort::Departure> SwitchPort::send_from(NodeContext& context,
-                                                                  Priority priority,
-                                                                  Random& random) {
-  if (!credits_ && held_until(context.now(), priority) > context.now()) return std::nullopt;
-  if (turns_) return send_in_turn(context, priority, random);
-  FrameQueue& frames = lanes_[number(priority)].frames;
+inline bool SwitchPort::send_from(NodeContext& context, Priority priority, Random& random,
+                                  Departure& departure) {
+  if (credits() == nullptr && held_until(context.now(), priority) > context.now()) {
+    return false;
+  }
+  if (takes_turns_) return send_in_turn(context, priority, random, departure);
+  FrameQueue& frames = lane_at(priority).frames;
   FramePtr frame = frames.pop();
-  if (frames.empty()) waiting_.erase(priority);
-  return send(context, std::move(frame), {}, random);
+  if (frames.empty()) {
+    waiting_.erase(priority);
+  } else {
+    prefetch(&frames.front());
+  }
+  send(context, std::move(frame), {}, random, departure);
+  return true;
 }
 
-std::optional<SwitchPort::Departure> SwitchPort::send_in_turn(NodeContext& context,
-                                                              Priority priority, Random& random) {
+bool SwitchPort::send_in_turn(NodeContext& context, Priority priority, Random& random,
+                              Departure& departure) {
   const Time now = context.now();
-  auto& [queues, starved_since] = (*turns_)[number(priority)];
+  auto& [queues, starved_since] = turns_at(priority);
   // A dead link brings no credit back, and takes frames as any dead link does.
   const bool needs_credit = credits_ && !ethernet_.link().is_dead();
   const auto choice = queues.find([&](VirtualLane lane, const Frame& first) {
@@ -187,8 +214,8 @@ std::optional<SwitchPort::Departure> SwitchPort::send_in_turn(NodeContext& conte
     return false;
   });
   if (!choice) {
-    starved_since = std::min(starved_since, now);
-    return std::nullopt;
+    starved_since.lower_to(now);
+    return false;
   }
   if (starved_since != kNever) {
     ethernet_.lane(priority).paused += now - std::exchange(starved_since, kNever);
@@ -196,42 +223,46 @@ std::optional<SwitchPort::Departure> SwitchPort::send_in_turn(NodeContext& conte
   FramePtr frame = queues.pop(*choice);
   if (queues.empty()) waiting_.erase(priority);
   if (credits_) credits_->spend(priority, choice->lane, frame->size());
-  return send(context, std::move(frame), *choice, random);
+  send(context, std::move(frame), *choice, random, departure);
+  return true;
 }
 
-SwitchPort::Departure SwitchPort::send(NodeContext& context, FramePtr frame, QueueChoice choice,
-                                       Random& random) {
+void SwitchPort::send(NodeContext& context, FramePtr frame, QueueChoice choice, Random& random,
+                      Departure& departure) {
   const Priority priority = frame->priority;
-  const Departure departure = Departure::of(*frame, choice.is_own());
-  Occupancy& occupancy = lanes_[number(priority)].occupancy;
-  if (!choice.is_own()) occupancy.change(context.now(), Bytes{} - departure.size);
-
-  if (!choice.is_own() && marker_.should_mark(occupancy.length(), random)) {
-    auto ip = roce::find_ipv4(frame->header_bytes());
-    if (ip && ip->ecn() != roce::Ecn::kNotCapable && ip->ecn() != roce::Ecn::kCongested) {
-      ip->header.tos |= number(roce::Ecn::kCongested);
-      roce::rewrite(*frame, *ip);
-      ++ethernet_.lane(priority).ecn_marks;
-    }
-  }
-  if (!choice.is_own() && roce::carries_telemetry(*frame) &&
-      ethernet_.link().protocol() == Protocol::kEthernet) {
-    roce::stamp_telemetry(*frame, {context.now(), ethernet_.link().rate(), occupancy.length(),
-                                   ethernet_.lane(priority).wire_bytes});
+  departure = Departure::of(*frame, choice.is_own());
+  if (!choice.is_own()) {
+    Occupancy& occupancy = lane_at(priority).occupancy;
+    occupancy.change(context.now(), Bytes{} - departure.size);
+    if (marker_.should_mark(occupancy.length(), random)) mark(*frame);
+    if (roce::carries_telemetry(*frame)) stamp(context.now(), *frame, occupancy.length());
   }
   ethernet_.transmit(context, std::move(frame), choice.lane);
-  return departure;
+}
+
+[[gnu::noinline]] void SwitchPort::mark(Frame& frame) {
+  using enum roce::Ecn;
+  const auto ip = roce::find_ipv4(frame.header_bytes());
+  if (!ip || ip->ecn() == kNotCapable || ip->ecn() == kCongested) return;
+  roce::rewrite(frame, *ip, [](roce::Ipv4Header& header) { header.tos |= number(kCongested); });
+  ++ethernet_.lane(frame.priority).ecn_marks;
+}
+
+[[gnu::noinline]] void SwitchPort::stamp(Time now, Frame& frame, Bytes queued) {
+  if (ethernet_.link().protocol() != Protocol::kEthernet) return;
+  roce::stamp_telemetry(
+      frame, {now, ethernet_.link().rate(), queued, ethernet_.lane(frame.priority).wire_bytes});
 }
 
 void SwitchPort::set_alarm(NodeContext& context) {
   const Time idle_from = ethernet_.link().idle_from();
   Time ready = to_announce_.empty() ? refresh_at_ : Time{};
-  if (credits_) {
+  if (credits() != nullptr) {
     // An idle link has been served, so what still waits there waits for credit.
     if (credits_->has_credit() || (!waiting_.empty() && idle_from > context.now())) ready = Time{};
   } else {
     for (const Priority priority : waiting_) {
-      ready = std::min(ready, held_until(context.now(), priority));
+      ready.lower_to(held_until(context.now(), priority));
     }
   }
   alarm_.ring_by(context, std::max(ready, idle_from));

@@ -5,6 +5,7 @@
 
 #include "core/occupancy.h"
 #include "roce/ethernet_port.h"
+#include "roce/telemetry.h"
 #include "switchd/credits.h"
 #include "switchd/ecn_marker.h"
 #include "switchd/lane_queues.h"
@@ -14,7 +15,8 @@
 
 namespace weft::switchd {
 
-class SwitchPort {
+/// What a hop touches stands first, and a priority has state only once a frame has waited there.
+class alignas(kCacheLine) SwitchPort {
  public:
   /// The switch calls `serve` after any change, and `on_wake` and `serve` when `wake` expires.
   /// Call `configure` first.
@@ -22,10 +24,10 @@ class SwitchPort {
 
   [[nodiscard]] roce::EthernetPort& ethernet() { return ethernet_; }
   /// Null on a link with PFC.
-  [[nodiscard]] Credits* credits() const { return credits_.get(); }
+  [[nodiscard]] Credits* credits() const { return is_plain_ ? nullptr : credits_.get(); }
   /// Without a host's own frames, which wait in its memory.
   [[nodiscard]] Bytes queued(Priority priority) const {
-    return lanes_[number(priority)].occupancy.length();
+    return waiting_.contains(priority) ? lanes_[number(priority)]->occupancy.length() : Bytes{};
   }
 
   /// The switch calls `poll_trips` when `watchdog` expires.
@@ -47,12 +49,12 @@ class SwitchPort {
   void expect(Bytes size) { expected_ += size; }
 
   void enqueue(Time now, FramePtr frame, QueueChoice choice) {
-    Lane& lane = lanes_[number(frame->priority)];
-    waiting_.insert(frame->priority);
+    const Priority priority = frame->priority;
+    Lane& lane = lanes_[number(priority)] ? *lanes_[number(priority)] : add_lane(priority);
+    waiting_.insert(priority);
     if (!choice.is_own()) lane.occupancy.change(now, frame->size());
-    if (turns_) {
-      LaneQueues& queues = (*turns_)[number(frame->priority)].queues;
-      queues.push(choice, std::move(frame));
+    if (takes_turns_) {
+      lane.turns->queues.push(choice, std::move(frame));
     } else {
       lane.frames.push(std::move(frame));
     }
@@ -89,32 +91,62 @@ class SwitchPort {
     }
   };
   /// If the link is idle, starts a pause or a credit, or else the most urgent frame that may go.
-  std::optional<Departure> serve(NodeContext& context, Random& random);
+  /// True if it was such a frame, and `departure` then tells of it.
+  bool serve(NodeContext& context, Random& random, Departure& departure);
+  /// Whether it takes no turns and has no watchdog. The next three are for such a port.
+  [[nodiscard]] bool is_plain() const { return is_plain_; }
+  /// Whether `enqueue` and `serve` would send a frame at once and do nothing else. `pass` then does
+  /// that alone.
+  [[nodiscard]] bool is_clear(Time now, Priority priority) const {
+    return waiting_.empty() && to_announce_.empty() && refresh_at_ == kNever &&
+           ethernet_.link().idle_from() <= now && ethernet_.paused_until(priority) <= now;
+  }
+  void pass(NodeContext& context, FramePtr frame) {
+    if (roce::carries_telemetry(*frame)) stamp(context.now(), *frame, Bytes{});
+    ethernet_.transmit(context, std::move(frame));
+  }
+  /// All that `serve` would do while the link is busy.
+  void set_alarm(NodeContext& context);
+
   void on_wake(Time now) { alarm_.on_ring(now); }
 
   /// The priorities at which the watchdog trips now.
   PrioritySet poll_trips(NodeContext& context);
   /// Whether the watchdog drops the priority's frames, to the peer and from it.
   [[nodiscard]] bool drops(Time now, Priority priority) const {
-    return watchdog_ && watchdog_->drops(now, priority);
+    return !is_plain_ && watchdog_ && watchdog_->drops(now, priority);
   }
   /// Takes a waiting frame out unsent, if there is one.
   std::optional<Departure> drop_waiting(Time now, Priority priority);
+
+  void prefetch_step(int step) const;
 
   void report(Time now, LiveCounters& counters) const;
   void read(Time at, Readings& readings);
   void finish(Time now, Time end, NodeReport& report);
 
  private:
-  struct Lane {
-    FrameQueue frames;
-    Occupancy occupancy;
-  };
   struct Turns {
     LaneQueues queues;
     /// Since when the link has been free for this priority, and no queue has had credit.
     Time starved_since = kNever;
   };
+  struct Lane {
+    FrameQueue frames;
+    Occupancy occupancy;
+    /// In place of `frames`, on a link with credits and on a host.
+    std::unique_ptr<Turns> turns;
+  };
+
+  [[gnu::cold]] Lane& add_lane(Priority priority);
+  /// These two are for a priority at which a frame has waited.
+  [[nodiscard]] Lane& lane_at(Priority priority) const { return *lanes_[number(priority)]; }
+  [[nodiscard]] Turns& turns_at(Priority priority) const { return *lane_at(priority).turns; }
+  [[nodiscard]] Time starved_since(Priority priority) const {
+    return credits_ && lanes_[number(priority)] ? turns_at(priority).starved_since : kNever;
+  }
+  void mark(Frame& frame);
+  void stamp(Time now, Frame& frame, Bytes queued);
   [[nodiscard]] Time refresh_period() const;
   [[nodiscard]] PrioritySet pauses_in_force() const;
   /// In the past if no pause holds the priority back.
@@ -123,33 +155,35 @@ class SwitchPort {
     return until > now && watchdog_ && watchdog_->in_storm(now, priority) ? Time{} : until;
   }
   void send_pause(NodeContext& context);
-  std::optional<Departure> send_most_urgent(NodeContext& context, Random& random);
-  std::optional<Departure> send_by_weight(NodeContext& context, Random& random);
-  /// Nothing if the priority, which has frames, may send none.
-  std::optional<Departure> send_from(NodeContext& context, Priority priority, Random& random);
-  std::optional<Departure> send_in_turn(NodeContext& context, Priority priority, Random& random);
-  Departure send(NodeContext& context, FramePtr frame, QueueChoice choice, Random& random);
-  void set_alarm(NodeContext& context);
+  /// Like `serve`. The last two are false if the priority, which has frames, may send none.
+  bool send_most_urgent(NodeContext& context, Random& random, Departure& departure);
+  bool send_by_weight(NodeContext& context, Random& random, Departure& departure);
+  bool send_from(NodeContext& context, Priority priority, Random& random, Departure& departure);
+  bool send_in_turn(NodeContext& context, Priority priority, Random& random, Departure& departure);
+  void send(NodeContext& context, FramePtr frame, QueueChoice choice, Random& random,
+            Departure& departure);
   void report_blockages(Time now, NodeReport& report) const;
 
   roce::EthernetPort ethernet_;
-  Alarm alarm_;
-  PrioritySet waiting_;
-  PrioritySet peer_paused_;
-  PrioritySet peer_held_;
-  /// The priorities whose state the peer has yet to be told.
-  PrioritySet to_announce_;
   /// When to renew the peer's pauses, or to ask it for credit.
   Time refresh_at_ = kNever;
+  PrioritySet waiting_;
+  /// The priorities whose state the peer has yet to be told.
+  PrioritySet to_announce_;
+  bool takes_turns_;
+  bool is_plain_ = false;
+  Alarm alarm_;
   EcnMarker marker_;
+  std::array<std::unique_ptr<Lane>, kPriorities> lanes_;
   std::unique_ptr<Credits> credits_;
-  /// In place of the lanes' frames, on a link with credits and on a host.
-  std::unique_ptr<std::array<Turns, kPriorities>> turns_;
+  std::unique_ptr<Watchdog> watchdog_;
   /// Null under strict scheduling.
   std::unique_ptr<WeightedScheduler> weights_;
-  std::unique_ptr<Watchdog> watchdog_;
+  PrioritySet peer_paused_;
+  PrioritySet peer_held_;
   Bytes expected_;
-  std::array<Lane, kPriorities> lanes_;
+  /// The end of the warm-up, once that has passed.
+  Time counted_from_;
 };
 
 }  // namespace weft::switchd

@@ -8,24 +8,30 @@ namespace weft::switchd {
 void SwitchPort::report(Time now, LiveCounters& counters) const {
   for (LaneReport lane : ethernet_.lanes(now)) {
     lane.queued = queued(lane.priority);
-    lane.queue_max = std::max(lane.queued, lanes_[number(lane.priority)].occupancy.peak());
+    const auto& own = lanes_[number(lane.priority)];
+    lane.queue_max = std::max(lane.queued, own ? own->occupancy.peak() : Bytes{});
     counters.lanes.push_back(lane);
   }
 }
 
 void SwitchPort::read(Time at, Readings& readings) {
-  // A priority may wait before it has sent anything.
+  // A priority may wait before it has sent anything, and counts as changed while it does.
   for (const Priority priority : waiting_) ethernet_.lane(priority);
-  const std::size_t first = readings.lanes.size();
-  ethernet_.read(at, readings);
-  for (LaneReport& lane : std::span{readings.lanes}.subspan(first)) {
-    Occupancy& occupancy = lanes_[number(lane.priority)].occupancy;
-    if (readings.ends_warm_up) occupancy.settle(at);
-    lane.queue_max = occupancy.poll_peak(at);
-    if (credits_) lane.paused += at - std::min(at, (*turns_)[number(lane.priority)].starved_since);
-  }
+  const PrioritySet changed = ethernet_.poll_changes(at);
+  ethernet_.read(at, readings.wants_all ? PrioritySet::all() : changed, readings,
+                 [&](Readings::Lane& reading) {
+                   Lane* const lane = lanes_[number(reading.priority)].get();
+                   if (lane == nullptr) return;
+                   if (readings.ends_warm_up) lane->occupancy.settle(at);
+                   reading.total.queue_peak = lane->occupancy.poll_peak(at);
+                   if (!is_plain_)
+                     reading.total.paused += at - std::min(at, starved_since(reading.priority));
+                 });
   if (!readings.ends_warm_up) return;
-  for (Lane& lane : lanes_) lane.occupancy.restart(at);
+  counted_from_ = at;
+  for (const auto& lane : lanes_) {
+    if (lane) lane->occupancy.restart(at);
+  }
 }
 
 void SwitchPort::report_blockages(Time now, NodeReport& report) const {
@@ -33,8 +39,8 @@ void SwitchPort::report_blockages(Time now, NodeReport& report) const {
     if (!credits_ && held_until(now, priority) <= now) continue;
     std::set<PortId> sources;
     const auto note = [&](const Frame& frame) { sources.insert(frame.ingress); };
-    lanes_[number(priority)].frames.for_each(note);
-    if (turns_) (*turns_)[number(priority)].queues.for_each(note);
+    lane_at(priority).frames.for_each(note);
+    if (takes_turns_) turns_at(priority).queues.for_each(note);
     for (const PortId source : sources) {
       report.blockages.push_back({source, ethernet_.link().port(), priority});
     }
@@ -43,7 +49,8 @@ void SwitchPort::report_blockages(Time now, NodeReport& report) const {
 
 void SwitchPort::finish(Time now, Time end, NodeReport& report) {
   for (std::size_t index = 0; index < kPriorities; ++index) {
-    Occupancy& occupancy = lanes_[index].occupancy;
+    if (!lanes_[index]) continue;
+    Occupancy& occupancy = lanes_[index]->occupancy;
     occupancy.settle(end);
     if (occupancy.peak() == Bytes{}) continue;
     LaneReport& lane = ethernet_.lane(static_cast<Priority>(index));
@@ -55,7 +62,7 @@ void SwitchPort::finish(Time now, Time end, NodeReport& report) {
   for (const Priority priority : credits_ ? waiting_ : PrioritySet{}) {
     LaneReport& lane = ethernet_.lane(priority);
     lane.stuck = true;
-    lane.paused += end - std::min(end, (*turns_)[number(priority)].starved_since);
+    lane.paused += end - std::min(end, starved_since(priority));
   }
   report_blockages(now, report);
   ethernet_.finish(now, end, waiting_, report);

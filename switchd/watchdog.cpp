@@ -8,7 +8,8 @@ void Watchdog::configure(const WatchdogSettings& settings) {
   action_ = settings.action.value_or(WatchdogAction::kDrop);
 }
 
-void Watchdog::watch(NodeContext& context, const roce::EthernetPort& port, PrioritySet waiting) {
+[[gnu::noinline]] void Watchdog::watch(NodeContext& context, const roce::EthernetPort& port,
+                                       PrioritySet waiting) {
   const Time now = context.now();
   for (std::size_t index = 0; index < kPriorities; ++index) {
     const auto priority = static_cast<Priority>(index);

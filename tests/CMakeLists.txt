@@ -5,8 +5,10 @@ include(GoogleTest)
 
 add_custom_target(unit_tests)
 
-# One program for each room that has a folder here, and for containers/rxe, which needs no daemon.
-foreach(room IN LISTS WEFT_ROOMS ITEMS rxe)
+# One program for each room that has a folder here; for containers/rxe, which needs no daemon; and
+# for whole experiments on threads, which is all that ThreadSanitizer's build needs.
+add_library(weft_threads ALIAS weft_experiment)
+foreach(room IN LISTS WEFT_ROOMS ITEMS rxe threads)
   file(GLOB sources CONFIGURE_DEPENDS ${room}/*.cpp)
   if(sources)
     add_executable(test_${room} ${sources})

@@ -1,4 +1,5 @@
-add_library(weft_topologies custom.cpp graph.cpp paths.cpp presets.cpp routes.cpp)
+add_library(weft_topologies 
+  custom.cpp distances.cpp graph.cpp pair_search.cpp paths.cpp presets.cpp route_table.cpp routes.cpp)
 target_sources(weft_topologies PRIVATE
   direct/dragonfly.cpp direct/grid.cpp direct/mesh.cpp direct/torus.cpp
   servers/pcie.cpp servers/pcie_check.cpp servers/rail_switches.cpp servers/rails.cpp

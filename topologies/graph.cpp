@@ -71,6 +71,7 @@ PortId Graph::connect(NodeId a, NodeId b, const LinkSettings& link, Wiring wirin
   plan.peer = a;
   plan.peer_port = port_a;
   links_[number(b)].push_back(plan);
+  ports_ += 2;
   return port_a;
 }
 

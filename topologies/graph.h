@@ -93,6 +93,8 @@ class Graph {
   PortId connect(NodeId a, NodeId b, const LinkSettings& link, Wiring wiring = {});
 
   [[nodiscard]] std::size_t size() const { return names_.size(); }
+  /// Two for each link.
+  [[nodiscard]] std::size_t ports() const { return ports_; }
   [[nodiscard]] std::size_t hosts() const { return hosts_; }
   /// With the hosts.
   [[nodiscard]] std::size_t endpoints() const { return endpoints_; }
@@ -129,6 +131,7 @@ class Graph {
     return links_[number(link.peer)][number(link.peer_port)];
   }
 
+  std::size_t ports_ = 0;
   std::size_t hosts_ = 0;
   std::size_t endpoints_ = 0;
   std::vector<std::string> names_;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/errors.h"
-#include "topologies/paths.h"
+#include "topologies/distances.h"
 
 namespace weft::topologies {
 namespace {
@@ -23,6 +23,12 @@ std::vector<std::uint32_t> heights_of(const Graph& graph) {
   return heights;
 }
 
+DestinationOrder order_for(const Graph& graph) {
+  const auto servers = graph.servers();
+  if (servers.size() < 2 || servers.size() * servers.front().hosts != graph.hosts()) return {};
+  return {servers.front().hosts, static_cast<std::uint32_t>(servers.size())};
+}
+
 /// Nodes are ordered by height and then id, so each hop goes up or down. Hops that only go up and
 /// then down cannot wait for one another in a cycle. A hop's virtual lane is the number of turns
 /// from down to up that may still follow it, so each such turn leads into a lower lane.
@@ -34,37 +40,42 @@ class RouteBuilder {
         lanes_(kVirtualLanes / (graph.first_memory() == node_id(graph.hosts()) ? 1 : 2)),
         heights_(heights_of(graph)),
         ahead_(graph.size()),
-        tables_(graph.size()) {
-    for (std::size_t node = 0; node < graph.size(); ++node) {
-      if (has_routes(graph, node_id(node))) routers_.push_back(node_id(node));
-    }
+        is_stale_(graph.size()),
+        tables_(graph.size(), RouteTable{order_for(graph)}) {}
+
+  /// Destinations come in the tables' order.
+  void add(NodeId at, NodeId destination, Route route) {
+    tables_[number(at)].append(destination, route);
   }
 
-  void add(NodeId at, NodeId destination, std::span<const PortId> ports, VirtualLane lane = {}) {
-    auto& entries = tables_[number(at)].entries;
-    if (!entries.empty() && entries.back().first == destination) entries.pop_back();
-    if (entries.empty() || entries.back().lane != lane ||
-        !std::ranges::equal(entries.back().ports, ports)) {
-      entries.push_back({destination, {ports.begin(), ports.end()}, lane});
-    }
-  }
-
-  /// From `destination` on, every node forwards towards `target`.
+  /// From `destination` on, every node forwards towards `target`. Only the nodes for which
+  /// something has changed since the last target are looked at, the nearest first.
   void add_towards(NodeId destination, NodeId target) {
-    std::vector<NodeId> relays_in_order;
-    const auto reach = reach_to(graph_, target, {.time = time_, .order = &relays_in_order});
-    std::ranges::fill(ahead_, Ahead{});
-    for (const NodeId node : relays_in_order) {
-      if (has_routes(graph_, node)) add_next_hops(node, destination, reach);
-      ahead_[number(node)].relays = true;
+    const Role kind = graph_.is_endpoint(destination) ? graph_.role(destination) : Role::kHost;
+    const bool is_afresh = std::exchange(kind_, kind) != kind;
+    if (is_afresh) distances_.emplace(graph_, time_, destination);
+    const std::span<const NodeId> moved = distances_->move_target(target);
+    for (std::size_t node = 0; is_afresh && node < graph_.size(); ++node) review(node_id(node));
+    for (const NodeId node : moved) review(node);
+    for (const NodeId node : moved) {
+      if (!relays(graph_, node) && node != target && node != last_target_) continue;
+      for (const Distances::Edge& edge : distances_->edges(node)) review(edge.peer);
     }
-    for (const NodeId node : routers_) {
-      if (!ahead_[number(node)].relays) add_next_hops(node, destination, reach);
+    last_target_ = target;
+    while (!stale_.empty()) {
+      const auto [distance, node] = stale_.pop();
+      is_stale_[number(node)] = false;
+      const Ahead ahead = add_next_hops(node, destination);
+      if (std::exchange(ahead_[number(node)], ahead) == ahead) continue;
+      for (const Distances::Edge& edge : distances_->edges(node)) {
+        if (distances_->of(edge.peer) > distance) review(edge.peer);
+      }
     }
   }
 
   void add_nowhere(NodeId destination) {
-    for (const NodeId node : routers_) add(node, destination, {});
+    for (std::size_t node = 0; node < graph_.size(); ++node) add(node_id(node), destination, {});
+    kind_.reset();
   }
 
   std::vector<RouteTable> take() { return std::move(tables_); }
@@ -74,39 +85,42 @@ class RouteBuilder {
   struct Ahead {
     std::uint32_t turns = 0;
     bool may_go_up = false;
-    bool relays = false;
+
+    bool operator==(const Ahead&) const = default;
   };
 
-  void choose_ports(NodeId node, NodeId destination, std::span<const Reach> reach) {
-    ports_.clear();
-    const std::int64_t distance = reach[number(node)].distance;
-    const auto& links = graph_.links(node);
-    for (std::size_t port = 0; port < links.size(); ++port) {
-      const LinkPlan& link = links[port];
-      const std::int64_t gain = distance - reach[number(link.peer)].distance;
-      if (gain <= 0 || !ahead_[number(link.peer)].relays ||
-          gain != length_of(graph_, node, link, destination) ||
-          !is_routed_over(graph_, node, link, time_)) {
+  void review(NodeId node) {
+    if (is_stale_[number(node)] || !has_routes(graph_, node)) return;
+    is_stale_[number(node)] = true;
+    stale_.push(distances_->of(node), node);
+  }
+
+  void choose_edges(NodeId node) {
+    chosen_.clear();
+    const std::int64_t distance = distances_->of(node);
+    for (const Distances::Edge& edge : distances_->edges(node)) {
+      if (distance - distances_->of(edge.peer) != edge.length || !distances_->leads_on(edge.peer)) {
         continue;
       }
-      const int best = ports_.empty() ? link.precedence : links[number(ports_[0])].precedence;
-      if (link.precedence < best) ports_.clear();
-      if (link.precedence <= best) ports_.push_back(static_cast<PortId>(port));
+      const int best = chosen_.empty() ? edge.precedence : chosen_.front()->precedence;
+      if (edge.precedence < best) chosen_.clear();
+      if (edge.precedence <= best) chosen_.push_back(&edge);
     }
   }
 
-  void add_next_hops(NodeId node, NodeId destination, std::span<const Reach> reach) {
-    choose_ports(node, destination, reach);
-    Ahead& here = ahead_[number(node)];
+  Ahead add_next_hops(NodeId node, NodeId destination) {
+    choose_edges(node);
+    ports_.clear();
+    Ahead here;
     bool has_lanes = false;
-    for (const PortId port : ports_) {
-      const LinkPlan& link = graph_.links(node)[number(port)];
-      const bool up = std::pair{heights_[number(link.peer)], link.peer} >
+    for (const Distances::Edge* const edge : chosen_) {
+      const bool up = std::pair{heights_[number(edge->peer)], edge->peer} >
                       std::pair{heights_[number(node)], node};
-      const Ahead& there = ahead_[number(link.peer)];
+      const Ahead& there = ahead_[number(edge->peer)];
       here.turns = std::max(here.turns, there.turns + (!up && there.may_go_up ? 1 : 0));
       here.may_go_up = here.may_go_up || up;
-      has_lanes = has_lanes || link.has_credits();
+      has_lanes = has_lanes || edge->has_credits;
+      ports_.push_back(edge->port);
     }
     if (has_lanes && here.turns >= lanes_) {
       throw SettingError(
@@ -115,8 +129,9 @@ class RouteBuilder {
                       "deadlock; shorten them, or list the nodes in the order of their links",
                       graph_.name(node), graph_.name(destination), lanes_));
     }
-    const std::size_t first = graph_.role(destination) == Role::kStorage ? lanes_ : 0;
-    add(node, destination, ports_, static_cast<VirtualLane>(has_lanes ? first + here.turns : 0));
+    const std::size_t first = kind_ == Role::kStorage ? lanes_ : 0;
+    add(node, destination, {ports_, static_cast<VirtualLane>(has_lanes ? first + here.turns : 0)});
+    return here;
   }
 
   const Graph& graph_;
@@ -125,27 +140,20 @@ class RouteBuilder {
   /// so holds up nothing else.
   std::size_t lanes_;
   std::vector<std::uint32_t> heights_;
-  std::vector<NodeId> routers_;
+  /// Links have the same lengths for all destinations of one kind. Switches count as hosts.
+  std::optional<Role> kind_;
+  std::optional<Distances> distances_;
+  std::optional<NodeId> last_target_;
   std::vector<Ahead> ahead_;
+  /// The nodes whose next hops may have changed, by distance.
+  NearestFirst stale_;
+  std::vector<bool> is_stale_;
+  std::vector<const Distances::Edge*> chosen_;
   std::vector<PortId> ports_;
   std::vector<RouteTable> tables_;
 };
 
 }  // namespace
-
-void RouteTable::set_static(NodeId destination, std::vector<PortId> ports) {
-  const auto entry_from = [&](NodeId first) {
-    const auto later = std::ranges::upper_bound(entries, first, {}, &Entry::first);
-    Entry entry = later == entries.begin() ? Entry{} : *std::prev(later);
-    if (later != entries.begin() && entry.first == first) return std::prev(later);
-    entry.first = first;
-    return entries.insert(later, std::move(entry));
-  };
-  entry_from(node_id(number(destination) + 1));
-  Entry& own = *entry_from(destination);
-  own.ports = std::move(ports);
-  own.is_static = true;
-}
 
 bool has_routes(const Graph& graph, NodeId node) {
   const auto& links = graph.links(node);
@@ -157,8 +165,9 @@ std::vector<RouteTable> compute_routes(const Graph& graph, Time time,
                                        std::span<const NodeId> unused) {
   RouteBuilder builder{graph, time};
   std::optional<NodeId> last_target;
-  for (std::size_t index = 0; index < graph.endpoints(); ++index) {
-    const NodeId endpoint = node_id(index);
+  const DestinationOrder order = order_for(graph);
+  for (std::uint32_t place = 0; place < graph.endpoints(); ++place) {
+    const NodeId endpoint = order.node_at(place);
     const auto& links = graph.links(endpoint);
     // The hosts of one switch share the way to it.
     const bool hangs =
@@ -166,13 +175,12 @@ std::vector<RouteTable> compute_routes(const Graph& graph, Time time,
     if (!hangs && std::ranges::binary_search(unused, endpoint)) continue;
     const NodeId target = hangs ? links.front().peer : endpoint;
     if (std::exchange(last_target, target) != target) builder.add_towards(endpoint, target);
-    if (hangs) builder.add(target, endpoint, {&links.front().peer_port, 1});
+    if (hangs) builder.add(target, endpoint, {{&links.front().peer_port, 1}});
   }
   builder.add_nowhere(node_id(graph.endpoints()));
-  for (const NodeId node : addressed_switches) {
-    builder.add_towards(node, node);
-    builder.add_nowhere(node_id(number(node) + 1));
-  }
+  for (const NodeId node : addressed_switches) builder.add_towards(node, node);
+  if (!addressed_switches.empty())
+    builder.add_nowhere(node_id(number(addressed_switches.back()) + 1));
   return builder.take();
 }
 

@@ -115,7 +115,7 @@ class RingStage final : public Stage {
     SliceCursor arriving;
     SliceCursor forwarding;
     /// For each slice between those two, when the host is through with it.
-    std::deque<Time> ready;
+    Fifo<Time> ready;
     /// Slices that have come before this rank's own operand for them was ready.
     std::int64_t early = 0;
   };

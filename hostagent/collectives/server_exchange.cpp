@@ -1,5 +1,7 @@
 #include "hostagent/collectives/server_exchange.h"
 
+#include "roce/take_oldest.h"
+
 namespace weft::hostagent {
 namespace {
 
@@ -47,11 +49,6 @@ std::int64_t ServerPeers::ahead(std::int64_t piece, std::int64_t steps) const {
   return plan_.rings[ring][(positions_[ring] + plan_.shards.count + steps) % plan_.shards.count];
 }
 
-void ServerPeers::write(std::int64_t place, const roce::Extent& from, const roce::Extent& to,
-                        std::uint32_t immediate) const {
-  verbs_.post_send(connection(place).qpn, {.local = from, .remote = to, .immediate = immediate});
-}
-
 // A write with an immediate uses up a receive, but none of its memory.
 std::int64_t ServerPeers::accept(const roce::Completion& completion) const {
   verbs_.post_receive(completion.qpn, {});
@@ -80,8 +77,8 @@ void ReduceScatter::start(Time now,
   const std::int64_t rings = std::ssize(plan_.rings);
   for (std::int64_t peer = 1; rings == 0 && peer < shards.count; ++peer) {
     const std::int64_t shard = (plan_.place + peer) % shards.count;
-    const std::vector<std::int64_t> pieces = order(shard);
-    sources_.push_back({shard, {pieces.begin(), pieces.end()}, kAllPieces});
+    std::ranges::copy(order(shard),
+                      std::back_inserter(sources_.emplace_back(Source{shard}).pieces));
   }
   for (std::int64_t ring = 0; ring < rings; ++ring) {
     Source& source = sources_.emplace_back(Source{peers_.ahead(ring, -1)});
@@ -91,22 +88,36 @@ void ReduceScatter::start(Time now,
     // Enough to keep each link of the ring busy.
     source.allowed = source.awaited == 0 ? kAllPieces : kibibytes(256) / shards.piece;
   }
-  for (Source& source : sources_) send_allowed(source);
+  for (Source& source : sources_) {
+    if (rings > 0) {
+      send_allowed(source);
+    } else {
+      peers_.write_all(source.shard, [this, &source] { return take_request(source); });
+    }
+  }
   started_ = true;
   for (const Work& work : std::exchange(early_, {})) queue(now, work);
 }
 
 void ReduceScatter::send_allowed(Source& source) const {
   for (; source.allowed > 0 && !source.pieces.empty(); --source.allowed) {
-    send(source.shard, source.pieces.front(), input_.part(plan_.shards.at(source.shard)));
-    source.pieces.pop_front();
+    const std::int64_t next = peers_.ahead(source.pieces.front(), 1);
+    peers_.write(next, *take_request(source));
   }
 }
 
-void ReduceScatter::send(std::int64_t shard, std::int64_t piece, const Memory& from) const {
+std::optional<roce::SendRequest> ReduceScatter::take_request(Source& source) const {
+  const auto piece = roce::take_oldest(source.pieces);
+  if (!piece) return std::nullopt;
+  return request_for(source.shard, *piece, input_.part(plan_.shards.at(source.shard)));
+}
+
+roce::SendRequest ReduceScatter::request_for(std::int64_t shard, std::int64_t piece,
+                                             const Memory& from) const {
   const Share part = piece_of(plan_.shards, shard, piece);
-  peers_.write(plan_.rings.empty() ? shard : peers_.ahead(piece, 1), from.part(part).extent,
-               landing(shard, plan_.place).part(part).extent, tag_of(plan_.shards, shard, piece));
+  return {.local = from.part(part).extent,
+          .remote = landing(shard, plan_.place).part(part).extent,
+          .immediate = tag_of(plan_.shards, shard, piece)};
 }
 
 void ReduceScatter::handle_receive(Time now, const roce::Completion& completion) {
@@ -149,7 +160,8 @@ std::optional<std::int64_t> ReduceScatter::poll_piece(Time now) {
     work_.pop_front();
     reduce(work);
     if (work.shard != plan_.place) {
-      send(work.shard, work.piece, landing(work.shard, plan_.place));
+      peers_.write(peers_.ahead(work.piece, 1),
+                   request_for(work.shard, work.piece, landing(work.shard, plan_.place)));
       continue;
     }
     if (!plan_.rings.empty()) {
@@ -206,8 +218,10 @@ void AllGather::pass_on(std::int64_t shard, std::int64_t piece) {
       output_.part(shards.at(shard)).part(piece_of(shards, shard, piece)).extent;
   held_[shard] += result.size;
   missing_ -= result.size;
+  const roce::SendRequest request{
+      .local = result, .remote = result, .immediate = tag_of(shards, shard, piece)};
   const auto send_to = [&](std::int64_t place) {
-    if (place != shard) peers_.write(place, result, result, tag_of(shards, shard, piece));
+    if (place != shard) peers_.write(place, request);
   };
   if (!plan_.rings.empty()) return send_to(peers_.ahead(piece, 1));
   for (std::int64_t peer = 1; shard == plan_.place && peer < shards.count; ++peer) {

@@ -16,8 +16,12 @@ class ServerPeers {
   /// The place `steps` on from this rank's, in the ring of a piece.
   [[nodiscard]] std::int64_t ahead(std::int64_t piece, std::int64_t steps) const;
 
-  void write(std::int64_t place, const roce::Extent& from, const roce::Extent& to,
-             std::uint32_t immediate) const;
+  void write(std::int64_t place, const roce::SendRequest& request) const {
+    verbs_.post_send(connection(place).qpn, request);
+  }
+  void write_all(std::int64_t place, const roce::SendSource& source) const {
+    verbs_.post_sends(connection(place).qpn, source);
+  }
   /// Returns the sender's place.
   [[nodiscard]] std::int64_t accept(const roce::Completion& completion) const;
 
@@ -59,14 +63,17 @@ class ReduceScatter {
   /// shard to end here, or they would all stand before those that it must pass on.
   struct Source {
     std::int64_t shard = 0;
-    std::deque<std::int64_t> pieces;
+    Fifo<std::uint32_t> pieces;
     std::int64_t allowed = 0;
     std::int64_t awaited = 0;
   };
 
   /// Where the operand that `sender` writes for `shard` lies, at the rank that it goes to.
   [[nodiscard]] Memory landing(std::int64_t shard, std::int64_t sender) const;
-  void send(std::int64_t shard, std::int64_t piece, const Memory& from) const;
+  [[nodiscard]] roce::SendRequest request_for(std::int64_t shard, std::int64_t piece,
+                                              const Memory& from) const;
+  /// Nothing once the source has no more pieces.
+  std::optional<roce::SendRequest> take_request(Source& source) const;
   void send_allowed(Source& source) const;
   void queue(Time now, Work work);
   void reduce(const Work& work) const;
@@ -76,14 +83,14 @@ class ReduceScatter {
   ServerPeers peers_;
   Memory input_;
   Registered operands_;
-  /// By ring, or without rings by peer.
+  /// By ring, or without rings by peer. It does not change once the sends have begun.
   std::vector<Source> sources_;
   /// By piece of the rank's own shard, and by place.
   std::vector<std::int64_t> operands_of_;
   std::vector<std::int64_t> sent_by_;
   bool started_ = false;
   std::vector<Work> early_;
-  std::deque<Work> work_;
+  Fifo<Work> work_;
 };
 
 class AllGather {

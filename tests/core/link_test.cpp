@@ -96,6 +96,19 @@ TEST(Random, DrawsEvenlyBelowABound) {
   EXPECT_TRUE(random.chance(1));
 }
 
+TEST(Alarm, SetsOneTimerForADistantDeadlineHoweverOftenItRingsBefore) {
+  RecordingContext context;
+  Alarm alarm{Timer{}};
+  for (const Time near : {Time{1}, Time{2}}) {
+    alarm.ring_by(context, Time{100});
+    alarm.ring_by(context, near);
+    context.set_now(near);
+    alarm.on_ring(near);
+  }
+  alarm.ring_by(context, Time{100});
+  EXPECT_EQ(context.timers, (std::vector{Time{100}, Time{1}, Time{2}}));
+}
+
 TEST(Alarm, SetsATimerOnlyForAnEarlierRequestAndNeverInThePast) {
   RecordingContext context;
   Alarm alarm{Timer{}};

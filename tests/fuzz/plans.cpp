@@ -63,7 +63,8 @@ class Planner {
         plans.hosts.push_back(
             {.node = node, .nic = nic, .reduce_rate = gbps(10), .payload = payload});
         if (!node.links.front().has_credits()) continue;
-        const topologies::RouteTable up{.entries = {{NodeId{}, {PortId{}}}}};
+        topologies::RouteTable up;
+        up.append(NodeId{}, {std::array{PortId{}}});
         plans.hosts.back().router = {node, settings, roce::largest_frame(nic), {up}, {}, true};
       } else {
         plans.switches.push_back(

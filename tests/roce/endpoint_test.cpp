@@ -52,6 +52,23 @@ void send_four(Side& side) {
   ASSERT_EQ(drain(side).size(), 4U);
 }
 
+TEST(Endpoint, DrawsSendsFromASourceShortlyBeforeTheirTurnAndSendsThemAsIfPosted) {
+  Side posted = make_side();
+  Side drawn = make_side();
+  std::uint64_t given = 0;
+  drawn.endpoint.post_sends(Time{}, kFirstQpn, [&]() -> std::optional<SendRequest> {
+    if (given == 9) return std::nullopt;
+    return SendRequest{given++, Side::part(0, 8)};
+  });
+  EXPECT_EQ(given, 2);
+  for (std::uint64_t id = 0; id < 9; ++id) {
+    posted.endpoint.post_send(Time{}, kFirstQpn, {id, Side::part(0, 8)});
+  }
+  const auto expected = drain(posted);
+  ASSERT_EQ(expected.size(), 9);
+  EXPECT_EQ(drain(drawn), expected);
+}
+
 TEST(Responder, AnswersADuplicateWithItsLatestAckAndPlacesNothing) {
   Side side = make_side();
   side.take(small_write(side, 0));

@@ -150,10 +150,10 @@ TEST(Wire, APacketSurvivesTheWayToBytesAndBack) {
 
 TEST(Wire, AHopMayMarkAndCountDownWithoutANewIcrc) {
   const FramePtr frame = read_frame(scapy_frame());
-  Ipv4Location ip = find_ipv4(frame->header_bytes()).value();
-  ip.header.tos |= number(Ecn::kCongested);
-  --ip.header.ttl;
-  rewrite(*frame, ip);
+  rewrite(*frame, find_ipv4(frame->header_bytes()).value(), [](Ipv4Header& header) {
+    header.tos |= number(Ecn::kCongested);
+    --header.ttl;
+  });
   EXPECT_EQ(expect_sound(bytes_of(*frame)).ecn, Ecn::kCongested);
 }
 

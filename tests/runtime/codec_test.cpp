@@ -68,8 +68,8 @@ TEST(Codec, GivesBackWhatItWasGiven) {
 }
 
 TEST(Codec, WritesProtobuf) {
-  // Field 5 with two bytes in it: field 1, and -3 in zigzag.
-  EXPECT_EQ(encode(-3).body, "\x2a\x02\x08\x05");
+  // Field 1, packed, with one byte in it: -3 in zigzag.
+  EXPECT_EQ(encode(-3).body, "\x0a\x01\x05");
 }
 
 TEST(Codec, KeepsBuffersOutOfTheBodyAndDoesNotCopyThem) {

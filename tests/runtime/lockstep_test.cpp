@@ -32,10 +32,17 @@ std::vector<std::int64_t> summarise(const Outcome& outcome) {
   return summary;
 }
 
-Outcome simulate_gossip(const ToyFabric& fabric, int frames) {
+/// By default on one thread, with every node in every window.
+Outcome simulate_gossip(const ToyFabric& fabric, int frames,
+                        std::optional<Division> division = {}) {
+  if (!division) {
+    division = fabric.divided();
+    division->rule.has_two_sides = false;
+    std::ranges::fill(division->sides, Side::kFirst);
+  }
   std::vector<SimulatedNode> nodes;
   for (const NodePlan& plan : fabric.plans) nodes.push_back({&plan, gossip(plan, frames)});
-  return simulate(nodes);
+  return *simulate(*division, nodes);
 }
 
 /// A thread for each node, with a mapping of the board of its own.
@@ -82,16 +89,33 @@ class ThreadedFabric {
   std::vector<std::vector<std::unique_ptr<Port>>> ports_;
 };
 
+/// About half of them have two sides.
+ToyFabric any_toy_fabric() {
+  const auto nodes = *rc::gen::element<std::size_t>(2, 3, 6, 8);
+  const bool joins_even_to_odd = nodes % 2 == 0 && *rc::gen::arbitrary<bool>();
+  ToyFabric fabric{nodes, *rc::gen::arbitrary<std::uint64_t>()};
+  for (std::size_t link = 0; link < 2 * nodes; ++link) {
+    const std::size_t step = *rc::gen::inRange<std::size_t>(1, nodes) | (joins_even_to_odd ? 1 : 0);
+    fabric.connect(link % nodes, (link + step) % nodes, gbps(*rc::gen::element(25, 100, 400)),
+                   nanoseconds(*rc::gen::element(0, 1'000, 1'000, 250'000)));
+  }
+  return fabric;
+}
+
+TEST(Simulation, GivesOneResultOnAnyNumberOfThreads) {
+  check_property([] {
+    const ToyFabric fabric = any_toy_fabric();
+    const int frames = *rc::gen::element(0, 1, 20);
+    const auto threads = *rc::gen::element<std::uint32_t>(1, 2, 3, 9);
+    RC_ASSERT(summarise(simulate_gossip(fabric, frames, fabric.divided(threads))) ==
+              summarise(simulate_gossip(fabric, frames)));
+  });
+}
+
 TEST(Lockstep, GivesTheSimulationsResultOnAnyFabric) {
   check_property(
       [] {
-        const auto nodes = *rc::gen::element<std::size_t>(2, 3, 5, 8);
-        ToyFabric fabric{nodes, *rc::gen::arbitrary<std::uint64_t>()};
-        for (std::size_t link = 0; link < 2 * nodes; ++link) {
-          const std::size_t peer = link + *rc::gen::inRange<std::size_t>(1, nodes);
-          fabric.connect(link % nodes, peer % nodes, gbps(*rc::gen::element(25, 100, 400)),
-                         nanoseconds(*rc::gen::element(0, 1'000, 1'000, 250'000)));
-        }
+        const ToyFabric fabric = any_toy_fabric();
         const int frames = *rc::gen::element(0, 1, 20);
         RC_ASSERT(summarise(ThreadedFabric{fabric}.run_gossip(frames)) ==
                   summarise(simulate_gossip(fabric, frames)));

@@ -18,9 +18,8 @@ class CountingNode final : public Node {
   NodeReport finish(Time /*end*/) override { return {}; }
 
   void read(Time at, Readings& readings) override {
-    readings.lanes.push_back({.wire_bytes = sent,
-                              .paused = at - std::min(at, paused_since),
-                              .queue_max = queue.poll_peak(at)});
+    readings.lanes.push_back(
+        {.total = {sent, at - std::min(at, paused_since), queue.poll_peak(at)}});
     ++readings_taken;
   }
 

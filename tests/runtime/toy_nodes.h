@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/link.h"
+#include "runtime/division.h"
 #include "runtime/driver.h"
 
 namespace weft::runtime {
@@ -39,6 +40,13 @@ class ToyFabric {
     std::vector<const NodePlan*> all;
     for (const NodePlan& plan : plans) all.push_back(&plan);
     return all;
+  }
+
+  /// As if every node had work.
+  [[nodiscard]] Division divided(std::uint32_t threads = 1) const {
+    std::vector<NodeId> all;
+    for (const NodePlan& plan : plans) all.push_back(plan.id);
+    return divide(nodes(), all, 1, threads);
   }
 
   std::vector<NodePlan> plans;
@@ -84,8 +92,9 @@ class LoneDriver final : public NodeDriver {
   explicit LoneDriver(const Script& script, const NodePlan& plan = {})
       : NodeDriver(plan, ScriptedNode::following(script), nullptr) {}
 
- private:
-  void carry(PortId /*port*/, FramePtr /*frame*/, Time /*arrival*/) override {}
+  void send(PortId port, FramePtr frame, Time arrival) override {
+    note_departure(port, *frame, arrival);
+  }
 };
 
 /// Sends frames on random walks of `kHops` links. Its report is a digest of all that it saw, in

@@ -1,7 +1,6 @@
 #include "sharp/reduction.h"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <bit>
@@ -14,6 +13,7 @@
 
 #include "core/random.h"
 #include "sharp/conversion.h"
+#include "sharp/instruction_set.h"
 
 namespace weft::sharp {
 namespace {
@@ -165,26 +165,31 @@ Block actual(Reduction reduction, std::vector<Block> blocks, Placement placement
   return std::move(out);
 }
 
-/// Compares bits on each instruction set of this CPU. One that the build leaves out runs as scalar.
+std::vector<InstructionSet> sets_of_this_cpu() {
+  std::vector<InstructionSet> sets;
+  for (const auto& [name, set] : names_of(InstructionSet{})) {
+    if (set <= best_instruction_set()) sets.push_back(set);
+  }
+  return sets;
+}
+
+/// Compares bits on each instruction set of this CPU.
 testing::AssertionResult gives(Reduction reduction, const std::vector<Elements>& operands,
                                const Elements& wanted, Placement placement = {}) {
-  static const std::int64_t kSupported = hwy::SupportedTargets();
   const Block right = packed(reduction.type, wanted, placement.misalignment);
   std::vector blocks(operands.size() + 1, Block(right.size()));
   for (std::size_t j = 0; j < operands.size(); ++j) {
     blocks[j] = packed(reduction.type, operands[j], placement.misalignment);
   }
-  for (std::int64_t targets = kSupported; targets != 0; targets &= targets - 1) {
-    const std::int64_t target = targets & -targets;
-    hwy::SetSupportedTargetsForTest(target);
+  for (const InstructionSet set : sets_of_this_cpu()) {
+    instruction_set() = set;
     const Block out = actual(reduction, blocks, placement);
-    hwy::SetSupportedTargetsForTest(0);
     if (out == right) continue;
     const Elements got = unpacked(reduction.type, std::span(out).subspan(placement.misalignment));
     if (got == wanted) return testing::AssertionFailure() << "a byte before the result changed";
     const auto i = static_cast<std::size_t>(std::ranges::mismatch(got, wanted).in1 - got.begin());
     testing::Message message;
-    message << hwy::TargetName(target) << ", element " << i << " of " << got.size() << ": "
+    message << name_of(set) << ", element " << i << " of " << got.size() << ": "
             << name_of(reduction.type) << ' ' << name_of(reduction.op) << " of" << std::hex;
     for (const Elements& operand : operands) message << ' ' << operand[i];
     return testing::AssertionFailure(message << " is " << got[i] << ", not " << wanted[i]);
@@ -351,7 +356,6 @@ Elements divided(DataType type, const Elements& elements, std::int64_t divisor) 
 }
 
 TEST(Division, RoundsFloatsToNearestEvenOnEveryTarget) {
-  const std::int64_t supported = hwy::SupportedTargets();
   for (const DataType type : kTypes) {
     if (!is_float(type)) continue;
     const Format f = format_of(type);
@@ -360,10 +364,9 @@ TEST(Division, RoundsFloatsToNearestEvenOnEveryTarget) {
     for (const int divisor : {1, 2, 3, 64, 1000}) {
       Elements wanted;
       for (const Bits bits : inputs) wanted.push_back(f.encode(f.decode(bits) / divisor));
-      for (std::int64_t targets = supported; targets != 0; targets &= targets - 1) {
-        hwy::SetSupportedTargetsForTest(targets & -targets);
+      for (const InstructionSet set : sets_of_this_cpu()) {
+        instruction_set() = set;
         EXPECT_EQ(divided(type, inputs, divisor), wanted) << name_of(type) << " / " << divisor;
-        hwy::SetSupportedTargetsForTest(0);
       }
     }
   }

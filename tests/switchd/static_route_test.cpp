@@ -21,8 +21,8 @@ TEST(StaticRoute, ChangesItsOwnDestinationAlone) {
     }
     for (std::uint32_t node = 0; node < 14; ++node) {
       RC_ASSERT(std::ranges::equal(table.next_hops(NodeId{node}), expected[node]));
-      if (const auto* const entry = table.find(NodeId{node})) {
-        RC_ASSERT(entry->is_static == (number(entry->ports.front()) >= 10));
+      if (const topologies::Route route = table.find(NodeId{node}); !route.ports.empty()) {
+        RC_ASSERT(route.is_static == (number(route.ports.front()) >= 10));
       }
     }
   });

@@ -24,9 +24,7 @@ TEST(Switch, ForwardsAfterItsLatencyWithOneHopLess) {
 TEST(Switch, DiscardsWhatHasNoHopLeftOrNoRoute) {
   Leaf leaf;
   FramePtr spent = data(2);
-  auto ip = ip_of(spent);
-  ip.header.ttl = 1;
-  roce::rewrite(*spent, ip);
+  roce::rewrite(*spent, ip_of(spent), [](roce::Ipv4Header& header) { header.ttl = 1; });
   leaf.receive(0, std::move(spent));
   leaf.receive(0, data(8));
   leaf.receive(0, data(5000));

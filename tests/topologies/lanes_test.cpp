@@ -32,7 +32,7 @@ class Dependencies {
 
   void add(const Graph& graph, const std::vector<RouteTable>& tables, NodeId node, NodeId to) {
     const auto lane = [&](NodeId at) {
-      return with_lanes_ ? tables[number(at)].find(to)->lane : VirtualLane{};
+      return with_lanes_ ? tables[number(at)].find(to).lane : VirtualLane{};
     };
     for (const PortId port : tables[number(node)].next_hops(to)) {
       const NodeId peer = graph.links(node)[number(port)].peer;
