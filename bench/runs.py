@@ -1,0 +1,111 @@
+"""Runs a command and measures it, and holds figures against their targets."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BUILT = Path(__file__).resolve().parent.parent / "build/bin"
+GIB = 1 << 30
+
+
+@dataclass
+class Run:
+    """Of the whole command, with the processes that it waited for."""
+
+    output: str
+    user_s: float
+    kernel_s: float
+    wall_s: float
+    peak_bytes: int = 0
+
+    @property
+    def cpu_s(self) -> float:
+        return self.user_s + self.kernel_s
+
+    def result(self) -> Any:
+        return json.loads(self.output)
+
+
+def measure(command: Sequence[str | Path], folder: Path | None = None) -> Run:
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+    ) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Run(output, usage.ru_utime, usage.ru_stime, time.perf_counter() - start)
+
+
+def measure_with_memory(command: Sequence[str | Path]) -> Run:
+    """Through GNU time, since a child's own peak starts from that of this process."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        run = measure(["/usr/bin/time", "--format=%M", f"--output={peak.name}", *command])
+        run.peak_bytes = int(peak.read()) * 1024
+    return run
+
+
+def experiment(preset: str, workload: dict[str, Any], settings: dict[str, Any]) -> list[str]:
+    """The arguments of `weft` for one item, with `payload: none` unless `settings` say more."""
+    every = {"payload": "none", "workload": [workload], **settings}
+    return ["run", preset, "--json", *(f"--set={key}={json.dumps(every[key])}" for key in every)]
+
+
+def permutation(k: int, size: int = 2_000_000, payload: str = "none") -> list[str]:
+    """On a fat tree of k^3/4 hosts at 100G, with DCQCN, PFC and ECN."""
+    workload = {"kind": "permutation", "size": size}
+    return experiment("fat-tree", workload, {"topology.k": k, "payload": payload})
+
+
+def at_least(what: str, figure: float, target: float) -> bool:
+    print(f"{what}: {figure:.2f}, at least {target}: {'met' if figure >= target else 'MISSED'}")
+    return figure >= target
+
+
+def at_most(what: str, figure: float, target: float) -> bool:
+    print(f"{what}: {figure:.2f}, at most {target}: {'met' if figure <= target else 'MISSED'}")
+    return figure <= target
+
+
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
+
+
+def parser_for(description: str | None, rounds: int | None = None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description,
+        epilog="Exit status: 0 if every target is met, 1 if not, 3 if it could not be measured.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "--weft", type=absolute, default=BUILT / "weft", help="default: build/bin/weft"
+    )
+    if rounds is not None:
+        parser.add_argument(
+            "--rounds",
+            type=int,
+            default=rounds,
+            choices=range(1, 100),
+            metavar="N",
+            help="default: %(default)s",
+        )
+    return parser
+
+
+def status_of(verdicts: Callable[[], list[bool]]) -> int:
+    try:
+        return 0 if all(verdicts()) else 1
+    except (OSError, subprocess.CalledProcessError) as error:
+        print(f"cannot measure: {error}", file=sys.stderr)
+        return 3
