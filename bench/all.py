@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Gives every figure of docs/performance.md, in about 20 minutes.
+"""Gives every figure of docs/performance.md, in about 15 minutes.
 
 It needs root, the programs that `scripts/test unit` builds, Open MPI, and the packages dpdk-dev
 and time.
