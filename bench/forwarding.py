@@ -25,6 +25,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from runs import BUILT
 from testpmd import (
     MeasurementError,
     af_packet_device,
@@ -127,8 +128,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    built = Path(__file__).resolve().parent.parent / "build/bin"
-    parser.add_argument("--bin", type=Path, default=built, help="default: build/bin")
+    parser.add_argument("--bin", type=Path, default=BUILT, help="default: build/bin")
     parser.add_argument("--ports", choices=PORT_KINDS, help="default: both")
     parser.add_argument(
         "--seconds", type=float, default=0.3, help="of a turn; default: %(default)s"

@@ -18,6 +18,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from runs import BUILT
+
 TARGET_SHARE = 0.05
 CGROUPS = Path("/sys/fs/cgroup")
 SHAPE = ["leaf-spine", "--set=topology.leaves=4", "--set=topology.hosts_per_leaf=8"]
@@ -102,7 +104,7 @@ def measure(containers: list[Container], seconds: float) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--weft", default=str(Path(__file__).parents[1] / "build/bin/weft"))
+    parser.add_argument("--weft", default=str(BUILT / "weft"))
     parser.add_argument("--ports", choices=["af_packet", "memif"], default="af_packet")
     parser.add_argument("--seconds", type=float, default=60)
     options = parser.parse_args()

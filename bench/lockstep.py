@@ -17,6 +17,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from runs import BUILT
 from testpmd import (
     MeasurementError,
     af_packet_device,
@@ -99,8 +100,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    built = Path(__file__).resolve().parent.parent / "build/bin/weft"
-    parser.add_argument("--weft", type=Path, default=built, help="default: build/bin/weft")
+    parser.add_argument("--weft", type=Path, default=BUILT / "weft", help="default: build/bin/weft")
     parser.add_argument("--size", default="500MB", help="of the flow; default: %(default)s")
     parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
     options = parser.parse_args()

@@ -14,6 +14,8 @@ import sys
 import time
 from pathlib import Path
 
+from runs import BUILT
+
 LIMIT_S = 2
 HOSTS = 16_384
 FABRICS = [
@@ -55,8 +57,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    built = Path(__file__).resolve().parent.parent / "build/bin/weft"
-    parser.add_argument("--weft", type=Path, default=built, help="default: build/bin/weft")
+    parser.add_argument("--weft", type=Path, default=BUILT / "weft", help="default: build/bin/weft")
     parser.add_argument("--rounds", type=int, default=5, help="default: %(default)s")
     options = parser.parse_args()
     if options.rounds < 1:

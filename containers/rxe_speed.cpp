@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "containers/supervisor.h"
-#include "containers/wiring.h"
 #include "experiment/planner.h"
 #include "experiment/result.h"
 #include "experiment/simulated_fabric.h"

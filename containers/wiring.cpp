@@ -6,12 +6,6 @@
 
 namespace weft::containers {
 
-std::vector<const NodePlan*> nodes_of(const experiment::FabricPlan& plan) {
-  std::vector<const NodePlan*> nodes;
-  for_each_plan(plan, [&](const auto& each) { nodes.push_back(&each.node); });
-  return nodes;
-}
-
 Wiring::Wiring(const experiment::FabricPlan& plan) : names_(plan.names) {
   for (const NodePlan* node : nodes_of(plan)) {
     if (node->links.size() > runtime::kMostPorts) {

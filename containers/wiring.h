@@ -6,13 +6,6 @@
 
 namespace weft::containers {
 
-/// In order of id.
-void for_each_plan(const experiment::FabricPlan& plan, auto&& visit) {
-  for (const auto& host : plan.hosts) visit(host);
-  for (const auto& each : plan.switches) visit(each);
-}
-std::vector<const NodePlan*> nodes_of(const experiment::FabricPlan& plan);
-
 class Wiring {
  public:
   /// Throws an `EmulatorError` if a node has more ports than a process can open.

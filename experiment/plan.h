@@ -40,6 +40,17 @@ struct FabricPlan {
   WEFT_FIELDS(names, hosts, switches, ports)
 };
 
+/// These two go in order of id.
+void for_each_plan(const FabricPlan& plan, auto&& visit) {
+  for (const auto& host : plan.hosts) visit(host);
+  for (const auto& each : plan.switches) visit(each);
+}
+inline std::vector<const NodePlan*> nodes_of(const FabricPlan& plan) {
+  std::vector<const NodePlan*> nodes;
+  for_each_plan(plan, [&](const auto& each) { nodes.push_back(&each.node); });
+  return nodes;
+}
+
 struct FlowJob {
   NodeId from{};
   NodeId to{};

@@ -115,10 +115,10 @@ Rate Planner::path_rate(NodeId node, NodeId peer) {
   const Bytes mtu = experiment_.nic.mtu;
   Rate rate = kUnlimited;
   for (NodeId* end : {&node, &peer}) {
-    const auto& links = graph_.links(*end);
-    if (!graph_.is_host(*end) || links.size() != 1 || graph_.is_endpoint(links[0].peer)) continue;
-    rate = std::min(rate, topologies::ethernet_rate(links.front(), mtu));
-    *end = links.front().peer;
+    if (!hangs_on_switch(graph_, *end)) continue;
+    const LinkPlan& link = graph_.links(*end).front();
+    rate = std::min(rate, topologies::ethernet_rate(link, mtu));
+    *end = link.peer;
   }
   if (node == peer) return rate;
   if (graph_.is_endpoint(peer) && !graph_.is_host(peer)) std::swap(node, peer);

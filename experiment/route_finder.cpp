@@ -15,9 +15,7 @@ std::string_view algorithm_of(const roce::NicSettings& nic) {
 
 /// The hosts of a switch share one search.
 NodeId root_for(const topologies::Graph& graph, NodeId peer) {
-  const auto& links = graph.links(peer);
-  const bool hangs = graph.is_host(peer) && links.size() == 1 && !graph.is_endpoint(links[0].peer);
-  return hangs ? links[0].peer : peer;
+  return hangs_on_switch(graph, peer) ? graph.links(peer).front().peer : peer;
 }
 
 bool is_ethernet(const LinkPlan& link) { return link.protocol == Protocol::kEthernet; }

@@ -22,28 +22,22 @@ runtime::SimulatedNode simulated(const switchd::SwitchPlan& plan) {
   return {&plan.node, [&plan](NodeContext& context) { return make_switch(plan, context); }};
 }
 
-std::vector<runtime::SimulatedNode> nodes_of(const FabricPlan& plan, const Division& division,
-                                             std::uint32_t rank) {
+std::vector<runtime::SimulatedNode> nodes_of_rank(const FabricPlan& plan, const Division& division,
+                                                  std::uint32_t rank) {
   std::vector<runtime::SimulatedNode> nodes;
-  const auto add = [&](const auto& each) {
+  for_each_plan(plan, [&](const auto& each) {
     if (division.rank_of(each.node.id) == rank) nodes.push_back(simulated(each));
-  };
-  std::ranges::for_each(plan.hosts, add);
-  std::ranges::for_each(plan.switches, add);
+  });
   return nodes;
 }
 
 Division division_of(const FabricPlan& plan, Workforce workforce) {
-  std::vector<const NodePlan*> nodes;
   std::vector<NodeId> busy;
-  nodes.reserve(plan.names.size());
   for (const hostagent::HostPlan& host : plan.hosts) {
-    nodes.push_back(&host.node);
     if (!host.tasks.empty()) busy.push_back(host.node.id);
   }
-  for (const switchd::SwitchPlan& each : plan.switches) nodes.push_back(&each.node);
   const std::uint32_t ranks = workforce.ranks != nullptr ? workforce.ranks->count() : 1;
-  return runtime::divide(nodes, busy, ranks, workforce.threads);
+  return runtime::divide(nodes_of(plan), busy, ranks, workforce.threads);
 }
 
 struct NodeCapture {
@@ -76,12 +70,10 @@ void hand_out(Ranks& ranks, const FabricPlan& plan, const Division& division,
   for (const auto& [node, capture] : options.captures) order.captures.push_back({node, capture});
   const runtime::OutgoingMessage message = runtime::encode(order);
   for (std::uint32_t rank = 1; rank < ranks.count(); ++rank) send(ranks, rank, message);
-  const auto hand = [&](const auto& each) {
+  for_each_plan(plan, [&](const auto& each) {
     const std::uint32_t rank = division.rank_of(each.node.id);
     if (rank != 0) send(ranks, rank, runtime::encode(each));
-  };
-  std::ranges::for_each(plan.hosts, hand);
-  std::ranges::for_each(plan.switches, hand);
+  });
 }
 
 /// Returns the first failure of another rank.
@@ -104,7 +96,7 @@ std::optional<std::string> gather_reports(Ranks& ranks, const Division& division
 
 runtime::Outcome simulate_on_ranks(const FabricPlan& plan, const Division& division,
                                    const runtime::RunOptions& options, Ranks& ranks) {
-  const std::vector<runtime::SimulatedNode> nodes = nodes_of(plan, division, 0);
+  const std::vector<runtime::SimulatedNode> nodes = nodes_of_rank(plan, division, 0);
   runtime::Outcome whole{.nodes = std::vector<NodeReport>(plan.names.size())};
   in_step(ranks, [&] { hand_out(ranks, plan, division, options); });
   std::optional<runtime::Outcome> own;
@@ -138,7 +130,7 @@ void carry_out(Ranks& ranks, const PartOrder& order) {
   }
   runtime::RunOptions options;
   for (const auto& [node, capture] : order.captures) options.captures[node] = capture;
-  const auto nodes = nodes_of(plan, order.division, ranks.own());
+  const auto nodes = nodes_of_rank(plan, order.division, ranks.own());
 
   PartAnswer answer;
   std::optional<runtime::Outcome> outcome;
@@ -162,7 +154,7 @@ runtime::Outcome simulate(const FabricPlan& plan, const runtime::RunOptions& opt
   const Division division = division_of(plan, workforce);
   if (workforce.ranks != nullptr)
     return simulate_on_ranks(plan, division, options, *workforce.ranks);
-  return *runtime::simulate(division, nodes_of(plan, division, 0), options);
+  return *runtime::simulate(division, nodes_of_rank(plan, division, 0), options);
 }
 
 void serve_simulations(Ranks& ranks) {

@@ -11,9 +11,13 @@
 
 namespace weft::runtime {
 
+inline std::filesystem::path beside_program(std::string_view name) {
+  return (std::filesystem::read_symlink("/proc/self/exe").parent_path() / name).lexically_normal();
+}
+
 /// The path of one of Weft's programs, which lie beside this one. Throws if it cannot be run.
 inline std::string find_program(std::string_view name) {
-  std::string path = std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+  std::string path = beside_program(name);
   if (access(path.c_str(), X_OK) == 0) return path;
   const char* reason = std::strerror(errno);
   throw EmulatorError("cannot run " + path + ": " + reason + "; scripts/build puts it beside weft");

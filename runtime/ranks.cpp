@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include <filesystem>
 #include <thread>
 
 #include "core/errors.h"
+#include "runtime/program.h"
 
 namespace weft::runtime {
 namespace {
@@ -25,8 +25,7 @@ bool is_one_of_several() {
 
 std::unique_ptr<Ranks> join_ranks() {
   if (!is_one_of_several()) return nullptr;
-  const auto module =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libweft-mpi.so");
+  const auto module = beside_program("libweft-mpi.so");
   // Global, since Open MPI's own modules look for its symbols.
   void* const handle = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* const join = handle != nullptr ? dlsym(handle, "weft_join_mpi") : nullptr;

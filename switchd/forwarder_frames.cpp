@@ -15,7 +15,6 @@ Priority priority_in(const Frame& frame) {
 }  // namespace
 
 /// What `handle_frame` does with such a frame, without its tests for all that this switch lacks.
-/// That halves the instructions of a hop.
 [[gnu::flatten]] bool Forwarder::forward_plainly(PortId port, FramePtr& frame) {
   if (!is_plain_ || ports_[number(port)].ethernet().link().has_changed()) return false;
   const auto ip = roce::find_ipv4(frame->header_bytes());

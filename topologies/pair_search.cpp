@@ -1,6 +1,5 @@
 #include "topologies/pair_search.h"
 
-#include <boost/pending/disjoint_sets.hpp>
 #include <unordered_set>
 
 namespace weft::topologies {
@@ -75,21 +74,15 @@ void PairSearch::search(NodeId node, NodeId destination, std::optional<Time> tim
 
 std::optional<Rate> PairSearch::even_rate_between(NodeId node, NodeId destination) {
   if (domains_.empty()) {
-    boost::disjoint_sets_with_storage<> joined{graph_.size()};
+    domains_ = domains_of_nodes(graph_);
     Rate slowest = kUnlimited;
     Rate fastest_cable;
     for (std::size_t each = 0; each < graph_.size(); ++each) {
       for (const LinkPlan& link : graph_.links(node_id(each))) {
         slowest.lower_to(ethernet_rate(link, payload_));
-        if (is_cable(link.protocol)) {
-          fastest_cable.raise_to(ethernet_rate(link, payload_));
-        } else {
-          joined.union_set(each, std::size_t{number(link.peer)});
-        }
+        if (is_cable(link.protocol)) fastest_cable.raise_to(ethernet_rate(link, payload_));
       }
     }
-    for (std::size_t each = 0; each < graph_.size(); ++each)
-      domains_.push_back(joined.find_set(each));
     // Host 0 relays or has one link, so all that it reaches also reach each other.
     const auto is_apart = [](const Reach& reach) { return reach.distance == kUnreachable; };
     const bool is_whole = std::ranges::none_of(reach_to(graph_, NodeId{}), is_apart);

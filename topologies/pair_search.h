@@ -56,7 +56,7 @@ class PairSearch {
   Reach best_;
 
   /// By node, one name for all that it reaches without a cable. Empty until the first question.
-  std::vector<std::size_t> domains_;
+  std::vector<NodeId> domains_;
   std::optional<Rate> even_rate_;
 };
 

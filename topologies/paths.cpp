@@ -113,7 +113,7 @@ std::optional<PortId> port_to_memory(const Graph& graph, NodeId node) {
   return std::nullopt;
 }
 
-std::vector<NodeId> scale_up_domains(const Graph& graph) {
+std::vector<NodeId> domains_of_nodes(const Graph& graph) {
   boost::disjoint_sets_with_storage<> joined{graph.size()};
   for (std::size_t node = 0; node < graph.size(); ++node) {
     for (const LinkPlan& link : graph.links(node_id(node))) {
@@ -121,10 +121,17 @@ std::vector<NodeId> scale_up_domains(const Graph& graph) {
     }
   }
   std::unordered_map<std::size_t, NodeId> lowest;
-  std::vector<NodeId> domains(graph.hosts());
-  for (std::size_t host = 0; host < graph.hosts(); ++host) {
-    domains[host] = lowest.try_emplace(joined.find_set(host), node_id(host)).first->second;
+  std::vector<NodeId> domains(graph.size());
+  for (std::size_t node = 0; node < graph.size(); ++node) {
+    domains[node] = lowest.try_emplace(joined.find_set(node), node_id(node)).first->second;
   }
+  return domains;
+}
+
+std::vector<NodeId> scale_up_domains(const Graph& graph) {
+  // Hosts have the lowest ids.
+  std::vector<NodeId> domains = domains_of_nodes(graph);
+  domains.resize(graph.hosts());
   return domains;
 }
 

@@ -20,6 +20,13 @@ inline bool relays(const Graph& graph, NodeId node) {
   return !graph.is_endpoint(node) || (graph.is_host(node) && graph.links(node).size() > 1);
 }
 
+/// Whether `node` is a host whose only link leads to a switch, so that every way to it is the way
+/// to that switch and one link more.
+inline bool hangs_on_switch(const Graph& graph, NodeId node) {
+  const auto& links = graph.links(node);
+  return graph.is_host(node) && links.size() == 1 && !graph.is_endpoint(links.front().peer);
+}
+
 /// An endpoint's only link has no way round it, so routes keep to it while it is down.
 bool has_way_round(const Graph& graph, NodeId node, const LinkPlan& link);
 inline bool is_routed_over(const Graph& graph, NodeId node, const LinkPlan& link, Time time) {
@@ -63,6 +70,8 @@ const LinkPlan* own_cable(const Graph& graph, NodeId endpoint);
 /// The port by which a node of a PCIe tree reaches the nearest memory, if it reaches any.
 std::optional<PortId> port_to_memory(const Graph& graph, NodeId node);
 
+/// By node, the lowest of the nodes that it reaches without a cable.
+std::vector<NodeId> domains_of_nodes(const Graph& graph);
 /// By host, the lowest host of its server, or of all that a scale-up network joins to it.
 std::vector<NodeId> scale_up_domains(const Graph& graph);
 

@@ -170,8 +170,7 @@ std::vector<RouteTable> compute_routes(const Graph& graph, Time time,
     const NodeId endpoint = order.node_at(place);
     const auto& links = graph.links(endpoint);
     // The hosts of one switch share the way to it.
-    const bool hangs =
-        graph.is_host(endpoint) && links.size() == 1 && !graph.is_endpoint(links.front().peer);
+    const bool hangs = hangs_on_switch(graph, endpoint);
     if (!hangs && std::ranges::binary_search(unused, endpoint)) continue;
     const NodeId target = hangs ? links.front().peer : endpoint;
     if (std::exchange(last_target, target) != target) builder.add_towards(endpoint, target);

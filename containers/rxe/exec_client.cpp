@@ -115,7 +115,7 @@ std::optional<Words> pass_signals_until_end(int guest, int signals) {
 }  // namespace
 
 void add_preload(std::string_view name, std::string_view loss) {
-  const std::string library = beside_program(name);
+  const std::string library = runtime::beside_program(name);
   const char* others = std::getenv("LD_PRELOAD");
   const std::string preload = others != nullptr ? others : "";
   if (preload.find(library) != std::string::npos) return;

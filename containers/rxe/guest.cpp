@@ -71,7 +71,7 @@ void take_settings(const Words& settings) {
 }
 
 Descriptor start_worker() {
-  Words command{beside_program("weft-verbs")};
+  Words command{runtime::beside_program("weft-verbs")};
   auto [near, far] = socket_pair(SOCK_STREAM);
   if (check_call(fork(), "start weft-verbs") != 0) return std::move(near);
   restore_signals();

@@ -6,8 +6,6 @@
 
 namespace weft::rxe {
 
-std::filesystem::path beside_program(std::string_view name);
-
 /// Made by scripts/guest. Throws an `EmulatorError` that says so if they are missing.
 struct GuestFiles {
   GuestFiles();

@@ -80,7 +80,7 @@ std::string kernel_arguments(Accelerator accelerator) {
   text += " no_timer_check nowatchdog rcupdate.rcu_cpu_stall_suppress=1";
   // These save time, and the guest has nothing to keep from its own programs.
   text += " acpi=noirq cryptomgr.notests mitigations=off rodata=off init_on_alloc=0 audit=0";
-  text += " lsm=capability weft=" + escaped(beside_program("weft-rxe"));
+  text += " lsm=capability weft=" + escaped(runtime::beside_program("weft-rxe"));
   // Feature 112 has the kernel copy with `rep movs`, which TCG runs a word at a time.
   if (accelerator == Accelerator::kTcg)
     text += fmt::format(" clearcpuid=112 tsc=reliable tsc_early_khz={}", tsc_khz());

@@ -22,13 +22,14 @@ class Weft:
         self.path = Path(os.environ.get("WEFT_BIN", ROOT / "build" / "bin")) / "weft"
         self.folder = folder
 
-    def __call__(self, *arguments, status=0):
+    def __call__(self, *arguments, status=0, launcher=(), stdin=None, timeout=600):
         done = subprocess.run(
-            [self.path, *map(str, arguments)],
+            [*launcher, self.path, *map(str, arguments)],
             cwd=self.folder,
+            stdin=stdin,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=timeout,
             check=False,
         )
         assert done.returncode == status, done.stdout + done.stderr

@@ -35,17 +35,10 @@ def mpirun(weft):
     def launch(ranks, *arguments, status=0):
         flags = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
         flags += ["--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"]
-        done = subprocess.run(
-            ["mpirun", *flags, "-n", str(ranks), weft.path, *map(str, arguments)],
-            cwd=weft.folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=120,
-            check=False,
+        launcher = ["mpirun", *flags, "-n", str(ranks)]
+        return weft(
+            *arguments, status=status, launcher=launcher, stdin=subprocess.DEVNULL, timeout=120
         )
-        assert done.returncode == status, done.stdout + done.stderr
-        return done
 
     return launch
 
