@@ -15,6 +15,12 @@ ROOT = Path(__file__).resolve().parents[2]
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def timeless(result):
+    """All of a result, or of its text, but what depends on the runtime or the machine."""
+    fields = json.loads(result) if isinstance(result, str | bytes) else result
+    return {key: value for key, value in fields.items() if key not in ("runtime", "wall_s")}
+
+
 class Weft:
     """The program, with a scratch folder as its working directory."""
 

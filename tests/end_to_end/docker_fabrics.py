@@ -3,10 +3,10 @@
 import contextlib
 import json
 import subprocess
-import time
 import uuid
 
-PATIENCE_S = 180
+from processes import PATIENCE_S, eventually, succeeds
+
 V1 = ("docker-compose",)
 V2 = ("docker", "compose")
 
@@ -21,18 +21,6 @@ def run(*command, status=0, timeout=PATIENCE_S, **options):
     )
     assert status in (None, done.returncode), done.stdout + done.stderr
     return done.stdout
-
-
-def succeeds(*command):
-    return subprocess.run(command, capture_output=True, check=False).returncode == 0
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.2)
-    return value
 
 
 @contextlib.contextmanager

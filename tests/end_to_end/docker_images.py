@@ -9,7 +9,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
 from conftest import ROOT
+from processes import HAS_NAMESPACES, succeeds
 
 # Stands in for debian:12-slim.
 BASE = "localhost/weft-test-base"
@@ -21,9 +23,15 @@ SEED = ROOT / "build/image-ccache"
 LOCALE = ("LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES")
 
 
+def require_engine():
+    if not HAS_NAMESPACES:
+        pytest.skip("debootstrap needs root with privileges")
+    if not (shutil.which("docker") and succeeds("docker", "version")):
+        pytest.skip("no Docker engine answers")
+
+
 def exists(image):
-    inspect = ("docker", "image", "inspect", image)
-    return subprocess.run(inspect, capture_output=True, check=False).returncode == 0
+    return succeeds("docker", "image", "inspect", image)
 
 
 def import_folder(root, image, variables=()):

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from conftest import ROOT, Weft
-from standing_fabrics import PATIENCE_S
+from processes import PATIENCE_S
 from verbs_programs import output_of
 
 sys.path.append(str(ROOT / "python"))

@@ -2,20 +2,17 @@
 
 import contextlib
 import json
-import os
 import re
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 import yaml
+from processes import PATIENCE_S, eventually
 
-PATIENCE_S = 120
 STAR = {"kind": "star", "hosts": 2}
 STAR_NODES = 3
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
 on_both_kinds_of_port = pytest.mark.parametrize("ports", ["af_packet", "memif"])
 
 
@@ -61,14 +58,6 @@ def running(*command, **options):
             yield process
         finally:
             process.kill()
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return value
 
 
 def inside(pid, *command):

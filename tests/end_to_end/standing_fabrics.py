@@ -2,35 +2,15 @@
 
 import contextlib
 import json
-import os
 import subprocess
-import time
 import uuid
 from pathlib import Path
 
-import pytest
 from conftest import Weft
+from processes import eventually
 
-PATIENCE_S = 120
 STAR = ("star", "--set=topology.hosts=2")
 ENDLESS = {"kind": "flow", "from": "h0", "to": "h1", "duration": "100s"}
-
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return value
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
 
 
 def workload(*items):

@@ -29,7 +29,8 @@ from chakra_traces import (
     write_traces,
 )
 from imported_fabrics import DATA
-from netns_fabrics import STAR, needs_root, same_on_both, write
+from netns_fabrics import STAR, same_on_both, write
+from processes import needs_root
 from pytest import approx
 
 PUBLISHED = DATA / "chakra"

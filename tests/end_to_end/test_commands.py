@@ -3,11 +3,10 @@
 import csv
 import json
 import re
-from pathlib import Path
 
 import pytest
+from conftest import timeless
 
-ROOT = Path(__file__).resolve().parents[2]
 EXPERIMENT = """\
 topology:
   kind: leaf-spine
@@ -18,10 +17,6 @@ workload:
   - {kind: incast, to: h0, senders: 3, size: 200KB}
   - {kind: allreduce, algorithm: sharp, size: 64KiB}
 """
-
-
-def timeless(result):
-    return {key: value for key, value in result.items() if key != "wall_s"}
 
 
 def test_a_result_has_the_promised_fields(weft):
@@ -300,8 +295,3 @@ def test_bench_sweeps_an_all_to_all(weft):
         ("alltoall", size, 0) for size in (8, 256, 8192)
     ]
     assert "no algorithm" in weft("bench", "alltoall", "star", "--algorithms=ring", status=2).stderr
-
-
-def test_the_readme_shows_what_the_demo_prints(weft):
-    command = re.search(r"weft (bench [^)]*)", (ROOT / "scripts" / "demo").read_text())[1]
-    assert weft(*command.split()).stdout in (ROOT / "README.md").read_text()

@@ -5,7 +5,8 @@ import struct
 import numpy as np
 import pytest
 from imported_fabrics import sample
-from netns_fabrics import needs_root, same_on_both, write
+from netns_fabrics import same_on_both, write
+from processes import needs_root
 from scapy.contrib.roce import BTH
 from scapy.layers.l2 import Ether
 from test_capture import frames, tshark

@@ -13,8 +13,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from processes import eventually, needs_root
 from pytest import approx
-from standing_fabrics import STAR, eventually, needs_root, standing, workload
+from standing_fabrics import STAR, standing, workload
 from verbs_programs import output_of, started
 
 pytestmark = needs_root

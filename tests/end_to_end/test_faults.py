@@ -1,7 +1,8 @@
 """Flapping, corruption and the faults of NICs, in the simulation and in lockstep."""
 
 import pytest
-from netns_fabrics import needs_root, same_on_both, write
+from netns_fabrics import same_on_both, write
+from processes import needs_root
 
 SMALL = {"kind": "leaf-spine", "hosts_per_leaf": 2}
 # Each host has a link to its server's switch beside its cable.

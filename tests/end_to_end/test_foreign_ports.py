@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from netns_fabrics import needs_root, on_both_kinds_of_port, run_program, running
+from netns_fabrics import on_both_kinds_of_port, run_program, running
+from processes import needs_root
 
 pytestmark = needs_root
 

@@ -6,7 +6,8 @@ import subprocess
 import numpy as np
 import pytest
 from conftest import ROOT
-from netns_fabrics import needs_root, same_on_both, write
+from netns_fabrics import same_on_both, write
+from processes import needs_root
 from test_capture import frames
 
 MIB = 2**20

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from libweft_ranks import BUILD, join, outputs_of, programs_on, together
-from standing_fabrics import ENDLESS, eventually, needs_root, standing, workload
+from processes import eventually, needs_root
+from standing_fabrics import ENDLESS, standing, workload
 from weft import Op, Status, Type, WeftError
 
 pytestmark = needs_root

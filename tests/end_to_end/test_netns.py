@@ -7,11 +7,9 @@ import sys
 
 import pytest
 from netns_fabrics import (
-    PATIENCE_S,
     STAR,
     flow,
     inside,
-    needs_root,
     on_both_kinds_of_port,
     result_on,
     running,
@@ -20,6 +18,7 @@ from netns_fabrics import (
     virtual_part,
     write,
 )
+from processes import PATIENCE_S, needs_root
 
 pytestmark = needs_root
 

@@ -10,13 +10,10 @@ from pathlib import Path
 
 import pytest
 from netns_fabrics import (
-    PATIENCE_S,
     STAR,
     STAR_NODES,
-    eventually,
     flow,
     inside,
-    needs_root,
     on_both_kinds_of_port,
     read_proc,
     run_program,
@@ -24,6 +21,7 @@ from netns_fabrics import (
     star_under_way,
     write,
 )
+from processes import PATIENCE_S, eventually, needs_root
 
 pytestmark = needs_root
 

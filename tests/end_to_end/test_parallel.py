@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, timeless
 
 EXPERIMENT = """\
 topology: {kind: fat-tree, k: 4}
@@ -43,14 +43,10 @@ def mpirun(weft):
     return launch
 
 
-def without_wall_time(text):
-    return {key: value for key, value in json.loads(text).items() if key != "wall_s"}
-
-
 def contents(folder):
     files = {path.name: path.read_bytes() for path in folder.iterdir()}
     assert {"ports.csv", "port_series.csv", "core3.pcapng"} <= files.keys()
-    return files | {"result.json": without_wall_time(files["result.json"])}
+    return files | {"result.json": timeless(files["result.json"])}
 
 
 def test_threads_write_the_same_folder(weft):
@@ -64,20 +60,20 @@ def test_threads_write_the_same_folder(weft):
 def test_ranks_write_the_same_folder_and_print_once(weft, mpirun, ranks, threads):
     alone = weft(*RUN, "--json", "-o", "alone")
     shared = mpirun(ranks, *RUN, "--json", "--threads", threads, "-o", "shared")
-    assert without_wall_time(shared.stdout) == without_wall_time(alone.stdout)
+    assert timeless(shared.stdout) == timeless(alone.stdout)
     assert contents(weft.folder / "shared") == contents(weft.folder / "alone")
 
 
 def test_ranks_serve_one_run_after_another(weft, mpirun):
     bench = ("bench", "allreduce", "rail-only", "-b", "4K", "-e", "64K", "-f", "16", "--json")
     bench += ("--algorithms", "ring,hierarchical-sharp", "--repeat", "2", "--set", "nic.cc=hpcc")
-    assert without_wall_time(mpirun(2, *bench).stdout) == without_wall_time(weft(*bench).stdout)
+    assert timeless(mpirun(2, *bench).stdout) == timeless(weft(*bench).stdout)
 
 
 def test_ranks_find_the_same_deadlock(weft, mpirun):
     run = ("run", ROOT / "examples" / "pfc-deadlock.yaml", "--json")
-    result = without_wall_time(mpirun(2, *run, status=1).stdout)
-    assert result == without_wall_time(weft(*run, status=1).stdout)
+    result = timeless(mpirun(2, *run, status=1).stdout)
+    assert result == timeless(weft(*run, status=1).stdout)
     assert "deadlock" in [finding["kind"] for finding in result["findings"]]
 
 
@@ -112,8 +108,10 @@ def test_ranks_with_different_command_lines_are_refused(weft, mpirun):
 
 
 def test_a_failure_on_another_rank_ends_the_run_with_its_reason(weft, mpirun):
-    (weft.folder / "h15.pcapng").mkdir()
-    done = mpirun(2, "run", "e.yaml", "--pcap", "h15", status=3)
+    # MPI's own shared memory is a file too, which must fit.
+    run = ("run", "e.yaml", "--pcap", "h15", "--set", "workload.1.size=3MB")
+    second = (":", "-n", 1, "prlimit", f"--fsize={16 << 20}", weft.path, *run)
+    done = mpirun(1, *run, *second, status=3)
     assert "rank 1" in done.stderr
     assert "h15.pcapng" in done.stderr
 

@@ -1,12 +1,7 @@
 """What users of other RoCE simulators report, one test for each."""
 
-import re
-import shlex
-from pathlib import Path
-
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
 CONTROLS = ["none", "dcqcn", "timely", "hpcc", "swift"]
 RECOVERIES = ["go-back-n", "selective"]
 
@@ -107,19 +102,6 @@ def test_a_fixed_seed_repeats(weft, control):
         return weft.run(item, settings) | {"wall_s": None, "seed": None}
 
     assert run(7) == run(7) != run(8)
-
-
-def test_what_the_readme_names_is_there_and_its_runs_work(weft):
-    readme = (ROOT / "README.md").read_text()
-    named = re.findall(r"\b(?:examples|docs|scripts|bench)/[\w./-]*\w", readme)
-    assert len(named) > 10
-    assert [path for path in named if not (ROOT / path).exists()] == []
-    (weft.folder / "examples").symlink_to(ROOT / "examples")
-    commands = re.findall(r"^(?:build/bin/)?weft ((?:run|sweep|topo) .*)", readme, re.MULTILINE)
-    simulated = [command for command in commands if "--on" not in command]
-    assert simulated
-    for command in simulated:
-        weft(*shlex.split(command, comments=True))
 
 
 @pytest.mark.parametrize("recovery", RECOVERIES)

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from standing_fabrics import PATIENCE_S, STAR, eventually, is_running, needs_root, standing
+from processes import PATIENCE_S, eventually, is_running, needs_root
+from standing_fabrics import STAR, standing
 
 pytestmark = needs_root
 

@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 import pytest
-from standing_fabrics import eventually, needs_root, standing, workload
+from processes import eventually, needs_root
+from standing_fabrics import standing, workload
 
 pytestmark = needs_root
 

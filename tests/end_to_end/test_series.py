@@ -7,7 +7,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from conftest import ROOT
-from netns_fabrics import needs_root
+from processes import needs_root
 
 # A byte takes 0.08 ns at 100 Gb/s, and a full packet carries 82 bytes of headers and framing.
 BYTE_NS = 0.08

@@ -8,17 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from standing_fabrics import (
-    ENDLESS,
-    PATIENCE_S,
-    STAR,
-    Fabric,
-    eventually,
-    is_running,
-    needs_root,
-    standing,
-    workload,
-)
+from processes import PATIENCE_S, eventually, is_running, needs_root
+from standing_fabrics import ENDLESS, STAR, Fabric, standing, workload
 
 
 def output_of(*command):

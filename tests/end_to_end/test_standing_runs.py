@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from standing_fabrics import ENDLESS, PATIENCE_S, eventually, needs_root, standing, workload
+from processes import PATIENCE_S, eventually, needs_root
+from standing_fabrics import ENDLESS, standing, workload
 
 pytestmark = needs_root
 

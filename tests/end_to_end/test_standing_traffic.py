@@ -9,8 +9,9 @@ import subprocess
 import urllib.request
 
 import pytest
+from processes import PATIENCE_S, eventually, needs_root
 from prometheus_client.parser import text_string_to_metric_families
-from standing_fabrics import PATIENCE_S, eventually, needs_root, standing, workload
+from standing_fabrics import standing, workload
 
 pytestmark = needs_root
 

@@ -7,10 +7,10 @@ import resource
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
+from processes import eventually
 
 EXPERIMENT = """\
 topology: {kind: star, hosts: 4}
@@ -36,14 +36,6 @@ def folders(weft, result):
 def stamps(paths):
     """A run that is done again has another wall time."""
     return [(path / "result.json").read_text() for path in paths]
-
-
-def eventually(condition):
-    for _ in range(3000):
-        if found := condition():
-            return found
-        time.sleep(0.02)
-    pytest.fail("it did not happen")
 
 
 def is_running(process):

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from netns_fabrics import needs_root, same_on_both, write
+from netns_fabrics import same_on_both, write
+from processes import needs_root
 from pytest import approx
 from standing_fabrics import standing, workload
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 from libweft_ranks import PYTHON_VARIABLES, outputs_of
-from standing_fabrics import PATIENCE_S, needs_root, standing, workload
+from processes import PATIENCE_S, needs_root
+from standing_fabrics import standing, workload
 
 FABRIC = ("leaf-spine", "--set=topology.hosts_per_leaf=2")
 

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 from conftest import ROOT
-from netns_fabrics import needs_root, same_on_both, write
+from netns_fabrics import same_on_both, write
+from processes import needs_root
 from pytest import approx
 
 US = 1000

@@ -6,8 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from processes import needs_root
 from pytest import approx
-from standing_fabrics import STAR, needs_root, standing
+from standing_fabrics import STAR, standing
 from verbs_programs import output_of, perftest_row, run_pair, run_rping, serving, started
 
 pytestmark = needs_root

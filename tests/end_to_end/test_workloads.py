@@ -4,7 +4,8 @@ import json
 
 import pytest
 from imported_fabrics import load, sample
-from netns_fabrics import needs_root, same_on_both, write
+from netns_fabrics import same_on_both, write
+from processes import needs_root
 from standing_fabrics import standing
 
 TABLE = "from,to,size,start,priority\nh0,h4,100KB,0,\nh5,h1,2KiB,1.5us,0\n"

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 
-from standing_fabrics import PATIENCE_S, eventually
+from processes import PATIENCE_S, eventually
 
 PORTS = itertools.count(21000)
 
