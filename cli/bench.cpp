@@ -8,11 +8,14 @@
 #include "cli/bench_settings.h"
 #include "cli/bench_table.h"
 #include "cli/csv.h"
+#include "cli/draft.h"
 #include "cli/fallbacks.h"
+#include "cli/kept_experiment.h"
 #include "cli/result_folder.h"
+#include "cli/stop_signals.h"
 #include "cli/summary.h"
-#include "cli/whole_file.h"
 #include "core/quantity.h"
+#include "runtime/whole_file.h"
 
 namespace weft::cli {
 namespace {
@@ -42,11 +45,15 @@ class Bench {
         runner_.plan(experiment_of(algorithm, size, 0));
     }
     runner_.prepare(runner_.plan(experiment_of(sweep_.algorithms.back(), sizes.back(), 0)));
+    runner_.stop_on_signals();
     if (!arguments_.run.out) return;
     refuse_to_replace_inputs(*arguments_.run.out, runner_.file().experiment());
-    clear_result_folder(*arguments_.run.out);
+    Draft& draft = draft_.emplace(*arguments_.run.out);
+    keep_experiment(draft.path(), experiment_, rerun_command(arguments_, sweep_));
+    draft.mark_start();
   }
 
+  /// After a signal the rest of the row still runs, and stops at once, so that the row is whole.
   void run_first_seed() {
     if (prints()) print_bench_heading(experiment_, arguments_, sweep_);
     Race race;
@@ -54,31 +61,34 @@ class Bench {
       BenchRow& row = rows_.emplace_back();
       for (const experiment::Algorithm algorithm : sweep_.algorithms)
         run_next_seed(row.emplace_back(BenchPoint{size, algorithm}));
-      if (!prints()) continue;
-      if (const auto crossover = race.add(row)) print_comment(words_for(*crossover));
-      print_bench_row(sweep_, row);
+      if (prints()) {
+        if (const auto crossover = race.add(row)) print_comment(words_for(*crossover));
+        print_bench_row(sweep_, row);
+      }
+      if (stop_signal() != 0) break;
     }
     describe_first_seed();
+    const std::size_t done = rows_.size() - (runner_.was_stopped() ? 1 : 0);
+    if (done < sweep_.sizes.size()) note_interruption(done, sweep_.sizes.size(), "sizes");
   }
 
-  void run_later_seeds(int seeds) {
-    for (int seed = 1; seed < seeds; ++seed) {
-      for (BenchRow& row : rows_) {
-        for (BenchPoint& point : row) run_next_seed(point);
+  void run_later_seeds(std::size_t seeds) {
+    if (document_["partial"]) return;
+    std::size_t done = 1;
+    while (done < seeds && run_whole_seed()) ++done;
+    for (BenchRow& row : rows_) {
+      for (BenchPoint& point : row) {
+        point.runs.resize(done);
+        point.collectives.resize(done);
       }
     }
     document_["repeat"] = bench_repeat_json(rows_);
-    if (prints()) print_bench_repeat(rows_);
+    if (done < seeds) note_interruption(done, seeds, "seeds");
   }
 
-  [[nodiscard]] ExitStatus finish() const {
-    if (prints()) {
-      if (all_.rxe) fmt::print("# {}\n", rxe_note(all_));
-      print_findings(all_.findings);
-    } else {
-      fmt::print("{}", json_text(document_));
-    }
-    if (arguments_.run.out) write_folder(*arguments_.run.out);
+  ExitStatus finish() {
+    keep_and_print([this] { publish(); }, [this] { print_rest(); });
+    end_if_stopped();
     std::vector<Measurement> runs;
     for (const BenchRow& row : rows_) {
       for (const BenchPoint& point : row) runs.push_back(worst_of(point.runs));
@@ -112,6 +122,22 @@ class Bench {
     point.first = std::move(result);
   }
 
+  /// False if a signal cut it short.
+  bool run_whole_seed() {
+    for (BenchRow& row : rows_) {
+      for (BenchPoint& point : row) {
+        if (stop_signal() != 0) return false;
+        run_next_seed(point);
+      }
+    }
+    return !runner_.was_stopped();
+  }
+
+  void note_interruption(std::size_t done, std::size_t all, std::string_view what) {
+    all_.findings.insert(all_.findings.begin(), interruption_after(done, all, what));
+    mark_partial(document_, all_.findings.front());
+  }
+
   void describe_first_seed() {
     all_ = sum_of(rows_);
     document_ = heading(experiment_.seed, runner_);
@@ -128,12 +154,23 @@ class Bench {
     }
   }
 
-  void write_folder(const std::filesystem::path& folder) const {
-    write_result_folder(folder, document_, experiment_, nullptr, arguments_.run.file.source);
+  void publish() {
+    using runtime::write_file;
+    if (!draft_ || !arguments_.run.out) return;
+    const std::filesystem::path folder = draft_->path();
+    write_result_files(folder, document_, experiment_, nullptr, arguments_.run.file.source);
     write_file(folder / "bench.csv", csv_text(observations_of(sweep_, rows_)));
     write_file(folder / "time.svg", time_figure(sweep_, rows_));
-    if (sweep_.operation == experiment::Operation::kBarrier) return;
-    write_file(folder / "busbw.svg", busbw_figure(sweep_, rows_, lines_->rate()));
+    if (sweep_.operation != experiment::Operation::kBarrier)
+      write_file(folder / "busbw.svg", busbw_figure(sweep_, rows_, lines_->rate()));
+    draft_->publish(files_of_a_result(*arguments_.run.out));
+  }
+
+  void print_rest() const {
+    if (!prints()) return fmt::print("{}", json_text(document_));
+    if (document_.contains("repeat")) print_bench_repeat(rows_);
+    if (all_.rxe) fmt::print("# {}\n", rxe_note(all_));
+    print_findings(all_.findings);
   }
 
   const BenchArguments& arguments_;
@@ -142,6 +179,7 @@ class Bench {
   /// Without a workload.
   experiment::Experiment experiment_;
   std::optional<RankLines> lines_;
+  std::optional<Draft> draft_;
   std::vector<BenchRow> rows_;
   experiment::Result all_;
   Json document_;

@@ -70,7 +70,8 @@ std::vector<experiment::Finding> findings_of(BenchRows rows) {
     for (std::size_t column = 0; column < rows.front().size(); ++column) {
       const BenchPoint& point = rows.front()[column];
       for (const auto& [kind, message] : point.first.findings) {
-        if (!told.emplace(kind, column).second) continue;
+        // The sweep as a whole tells of an interruption.
+        if (kind == "interrupted" || !told.emplace(kind, column).second) continue;
         findings.push_back(
             {kind, fmt::format("[{} {}] {}{}", name_of(point.algorithm), to_text(point.size),
                                message, likewise_at(rows.subspan(1), column, kind))});

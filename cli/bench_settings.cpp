@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+
 #include "core/quantity.h"
 #include "experiment/setting_writer.h"
 #include "experiment/spelling.h"
@@ -107,6 +109,20 @@ Json flags_of(const BenchArguments& arguments, const Sweep& sweep) {
   flags["algorithms"] = fmt::format("{}", fmt::join(names, ","));
   if (arguments.run.repeat) flags["repeat"] = *arguments.run.repeat;
   return flags;
+}
+
+std::string rerun_command(const BenchArguments& arguments, const Sweep& sweep) {
+  std::string command = fmt::format("weft bench {} experiment.yaml", name_of(sweep.operation));
+  const Json flags = flags_of(arguments, sweep);
+  for (const auto& [flag, value] : flags.items()) {
+    std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+    // A size may have been typed with a space, and a barrier's is never read.
+    std::erase_if(text, [](unsigned char byte) {
+      return std::isalnum(byte) == 0 && std::strchr(".,+-_", byte) == nullptr;
+    });
+    command += fmt::format(" --{} {}", flag, text);
+  }
+  return command;
 }
 
 void print_unusual_settings(const experiment::Experiment& experiment, const FileArguments& file) {

@@ -13,5 +13,7 @@ void print_unusual_settings(const experiment::Experiment& experiment, const File
 
 /// The sweep's flags, by their long names.
 Json flags_of(const BenchArguments& arguments, const Sweep& sweep);
+/// The same as a command, for the `experiment.yaml` of its folder.
+std::string rerun_command(const BenchArguments& arguments, const Sweep& sweep);
 
 }  // namespace weft::cli

@@ -12,17 +12,20 @@
 
 namespace weft::cli {
 
+inline std::vector<std::string> input_files(const experiment::WorkloadItem& item) {
+  if (const auto* file = std::get_if<experiment::FileWorkload>(&item)) return {file->path};
+  if (const auto* trace = std::get_if<experiment::ChakraReplay>(&item))
+    return experiment::trace_paths(trace->path);
+  const auto* poisson = std::get_if<experiment::Poisson>(&item);
+  if (poisson != nullptr && experiment::SizeDistribution::is_path(poisson->sizes))
+    return {poisson->sizes.text()};
+  return {};
+}
+
 inline std::vector<std::string> input_files(const experiment::Experiment& experiment) {
   std::vector<std::string> paths;
-  for (const experiment::WorkloadItem& item : experiment.workload) {
-    if (const auto* file = std::get_if<experiment::FileWorkload>(&item))
-      paths.push_back(file->path);
-    if (const auto* trace = std::get_if<experiment::ChakraReplay>(&item))
-      std::ranges::move(experiment::trace_paths(trace->path), std::back_inserter(paths));
-    const auto* poisson = std::get_if<experiment::Poisson>(&item);
-    if (poisson != nullptr && experiment::SizeDistribution::is_path(poisson->sizes))
-      paths.push_back(poisson->sizes.text());
-  }
+  for (const experiment::WorkloadItem& item : experiment.workload)
+    std::ranges::move(input_files(item), std::back_inserter(paths));
   return paths;
 }
 

@@ -59,10 +59,6 @@ StatusView read_status(const FoundFabric& fabric) {
   return view;
 }
 
-void throw_if_stopped() {
-  if (stop_signal() != 0) throw Interrupted(stop_signal());
-}
-
 /// The compose file takes the port from this variable.
 void choose_published_port(const std::string& metrics) {
   const auto address = containers::MetricsAddress::parse(metrics);
@@ -80,12 +76,12 @@ void up_on_docker(const SupervisorOptions& fabric) {
   docker::prepare_engine(fabric.experiment);
   try {
     docker::up(fabric);
-    throw_if_stopped();
+    end_if_stopped();
     docker::wait_until_ready(fabric.name);
   } catch (...) {
     docker::down(fabric.name);
     // Ctrl-C reaches Compose too, whose failure is then no news.
-    throw_if_stopped();
+    end_if_stopped();
     throw;
   }
 }
@@ -117,7 +113,7 @@ ExitStatus up(const NewFabricArguments& arguments, bool on_docker) {
   if (on_docker) {
     up_on_docker(fabric);
   } else {
-    containers::netns::up(fabric, arguments.metrics, throw_if_stopped);
+    containers::netns::up(fabric, arguments.metrics, end_if_stopped);
   }
   const StatusView view = read_status({fabric.name, on_docker});
   fmt::print("{}", arguments.file.json ? status_json(view) : status_text(view));

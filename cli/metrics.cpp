@@ -190,6 +190,11 @@ Measurement measure(const experiment::Experiment& experiment, const experiment::
   for (const experiment::Finding& finding : result.findings) {
     if (std::ranges::count(run.findings, finding.kind) == 0) run.findings.push_back(finding.kind);
   }
+  if (result.is_partial) {
+    run.status = RunStatus::kNotRun;
+    run.reason = "it was interrupted";
+    return run;
+  }
   add_counts(run.values, result);
   const auto flows =
       std::ranges::count_if(result.flows, [](const auto& flow) { return !flow.completion_time; });

@@ -159,11 +159,18 @@ Json page_faults(std::span<const experiment::Fault> faults, const topologies::Gr
   });
 }
 
+void add_port_tables(Json& page, const topologies::Graph& graph, const experiment::Result& result) {
+  auto busiest = busiest_first(result);
+  page["map"] = map_of(graph, result);
+  page["series"] = page_series(result, busiest);
+  if (result.warm_up >= result.simulated) busiest.clear();
+  page["ports"] = packed_table(busiest, kMostPagePorts,
+                               [&](const auto* port) { return port_row(*port, result); });
+}
+
 void add_run_tables(Json& page, const experiment::Experiment& experiment,
                     const experiment::Result& result) {
-  auto busiest = busiest_first(result);
   const topologies::Graph graph = topologies::build(experiment.topology);
-  page["map"] = map_of(graph, result);
   page["faults"] = page_faults(experiment.faults, graph);
   page["standstill"] = !result.succeeded && std::ranges::any_of(result.ports, [](const auto& port) {
     return port.lane.stuck;
@@ -171,10 +178,7 @@ void add_run_tables(Json& page, const experiment::Experiment& experiment,
   if (result.flows.empty() && result.collectives.empty() && result.training.empty()) {
     page["why_empty"] = why_nothing_is_sent(experiment);
   }
-  page["series"] = page_series(result, busiest);
-  if (result.warm_up >= result.simulated) busiest.clear();
-  page["ports"] = packed_table(busiest, kMostPagePorts,
-                               [&](const auto* port) { return port_row(*port, result); });
+  if (!result.is_partial) add_port_tables(page, graph, result);
   add_flow_tables(page, result.flows);
   page["unfinished_collectives"] =
       std::ranges::count_if(result.collectives, [](const auto& one) { return !one.time; });
@@ -188,7 +192,7 @@ std::string report_text(std::string_view source, const Json& document,
   Json page = Json::object();
   for (const char* key : {"weft_version", "seed", "runtime", "simulated_ns", "warm_up_ns",
                           "slowdown", "max_late_ns", "totals", "why_no_pauses", "sweep", "speedups",
-                          "repeat", "crossovers", "above_line_rate", "training"}) {
+                          "repeat", "crossovers", "above_line_rate", "training", "partial"}) {
     if (document.contains(key)) page[key] = document[key];
   }
   page["findings"] = page_findings(document.at("findings"));

@@ -1,19 +1,19 @@
 #include "cli/result_folder.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "cli/csv.h"
 #include "cli/flow_statistics.h"
+#include "cli/kept_experiment.h"
 #include "cli/report.h"
 #include "cli/series_tables.h"
-#include "cli/whole_file.h"
-#include "experiment/experiment_file.h"
+#include "runtime/whole_file.h"
 
 namespace weft::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using runtime::write_file;
 
 constexpr std::array kTables{"flows", "collectives", "training", "ports", "findings"};
 
@@ -38,8 +38,9 @@ constexpr auto kRunFiles = std::to_array<RunFile>({
 });
 
 std::vector<std::string> result_file_names() {
-  std::vector<std::string> names{"result.json", "experiment.yaml", "report.html",
-                                 "bench.csv",   "time.svg",        "busbw.svg"};
+  std::vector<std::string> names{"result.json", kKeptExperiment, kKeptInputs,
+                                 "report.html", "bench.csv",     "time.svg",
+                                 "busbw.svg",   "runs.csv",      "comparison.csv"};
   for (const RunFile& file : kRunFiles) names.emplace_back(file.name);
   for (const char* table : kTables) names.push_back(fmt::format("{}.csv", table));
   for (const char* table : kCollectiveLists) names.push_back(fmt::format("{}.csv", table));
@@ -80,32 +81,18 @@ void refuse_to_replace_inputs(const fs::path& folder, const experiment::Experime
   }
 }
 
-void clear_result_folder(const fs::path& folder, std::vector<std::string> other_files) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (!error && access(folder.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
-  if (error) {
-    throw InputError(fmt::format("--out {}: {}; name a folder that you can write to",
-                                 folder.string(), error.message()));
+std::vector<std::string> files_of_a_result(const fs::path& folder) {
+  std::vector<std::string> names = result_file_names();
+  if (!exists(folder / "result.json")) return names;
+  for (const fs::path& path : fs::directory_iterator{folder}) {
+    if (path.extension() == ".pcapng") names.push_back(path.filename());
   }
-  std::vector<std::string> names = std::move(other_files);
-  std::ranges::move(result_file_names(), std::back_inserter(names));
-  std::erase_if(names, [&](const std::string& name) { return !fs::exists(folder / name); });
-  if (names.empty()) return;
-
-  fs::path earlier;
-  for (int index = 1; earlier.empty() || fs::exists(earlier); ++index) {
-    earlier = folder / fmt::format("earlier-{}", index);
-  }
-  fs::create_directory(earlier);
-  for (const std::string& name : names) fs::rename(folder / name, earlier / name);
-  fmt::print(stderr, "Moved the earlier {} to {}\n", fmt::join(names, ", "), earlier.string());
+  return names;
 }
 
-void write_result_folder(const fs::path& folder, const Json& result,
-                         const experiment::Experiment& experiment, const experiment::Result* run,
-                         std::string_view source) {
-  write_file(folder / "experiment.yaml", resolved_yaml(experiment));
+void write_result_files(const fs::path& folder, const Json& result,
+                        const experiment::Experiment& experiment, const experiment::Result* run,
+                        std::string_view source) {
   write_file(folder / "result.json", json_text(result));
   for (const char* table : kTables) {
     if (!result.contains(table)) continue;

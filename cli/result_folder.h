@@ -12,15 +12,13 @@ namespace weft::cli {
 void refuse_to_replace_inputs(const std::filesystem::path& folder,
                               const experiment::Experiment& experiment);
 
-/// Makes the folder, so that a bad path shows before a long run. If it holds an earlier result, or
-/// one of `other_files`, those move to a new folder `earlier-N` inside it.
-void clear_result_folder(const std::filesystem::path& folder,
-                         std::vector<std::string> other_files = {});
+/// The names of all that an earlier result may have left in the folder, captures too.
+std::vector<std::string> files_of_a_result(const std::filesystem::path& folder);
 
-/// Writes `result.json`, `experiment.yaml`, `report.html`, and a file for each table that has rows.
-/// `run` is the result in full, if the document is that of one run. `source` names the experiment.
-void write_result_folder(const std::filesystem::path& folder, const Json& result,
-                         const experiment::Experiment& experiment,
-                         const experiment::Result* run = nullptr, std::string_view source = {});
+/// Writes `result.json`, `report.html`, and a file for each table that has rows. `run` is the
+/// result in full, if the document is that of one run. `source` names the experiment.
+void write_result_files(const std::filesystem::path& folder, const Json& result,
+                        const experiment::Experiment& experiment, const experiment::Result* run,
+                        std::string_view source);
 
 }  // namespace weft::cli

@@ -126,7 +126,21 @@ Json heading(std::int64_t seed, const Runner& runner) {
           {"weft_version", WEFT_VERSION},
           {"seed", seed},
           {"runtime", runner.runtime()},
+          {"partial", runner.was_stopped()},
           {"wall_s", runner.wall_time().count()}};
+}
+
+experiment::Finding interruption_after(std::size_t done, std::size_t all, std::string_view what) {
+  return {"interrupted", fmt::format("The command was interrupted, so this result is partial: {} "
+                                     "of {} {} ran to the end.",
+                                     done, all, what)};
+}
+
+void mark_partial(Json& document, const experiment::Finding& interruption) {
+  document["partial"] = true;
+  Json findings = rows_of({&interruption, 1});
+  for (const Json& other : document["findings"]) findings.push_back(other);
+  document["findings"] = std::move(findings);
 }
 
 Json rows_of(std::span<const experiment::CollectiveResult> collectives) {

@@ -17,6 +17,11 @@ Json or_null(const std::optional<T>& value) {
 /// The fields with which every result opens.
 Json heading(std::int64_t seed, const Runner& runner);
 
+/// For a command that stopped between its runs. `what` is in the plural.
+experiment::Finding interruption_after(std::size_t done, std::size_t all, std::string_view what);
+/// Sets `partial`, and puts the finding first.
+void mark_partial(Json& document, const experiment::Finding& interruption);
+
 Json flow_row(const experiment::FlowResult& flow);
 /// Of the time after the warm-up, which must have ended within the run.
 Json port_row(const experiment::PortResult& port, const experiment::Result& result);

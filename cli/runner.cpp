@@ -5,6 +5,7 @@
 
 #include "cli/fallbacks.h"
 #include "cli/progress_line.h"
+#include "cli/stop_signals.h"
 #include "containers/fabrics.h"
 #include "containers/verbs_workers.h"
 #include "experiment/planner.h"
@@ -64,11 +65,13 @@ void Runner::prepare(const experiment::Plan& plan) {
   fabric.workload.clear();
   fabric.faults.clear();
   if (rxe_hosts > 0) fmt::print(stderr, "Starting soft-RoCE on {} of the hosts.\n", rxe_hosts);
-  containers::FabricClient client =
-      temporary_.emplace(resolved_yaml(fabric), runtime() == "docker").connect();
-  // So that Ctrl-C removes the fabric before this process ends.
-  client.catch_signals();
-  standing_.emplace(std::move(client), arguments_.slowdown);
+  standing_.emplace(temporary_.emplace(resolved_yaml(fabric), runtime() == "docker").connect(),
+                    arguments_.slowdown);
+}
+
+void Runner::stop_on_signals() {
+  note_stop_signals();
+  heeds_signals_ = true;
 }
 
 experiment::Result Runner::run(const experiment::Plan& plan, const std::string& label,
@@ -76,6 +79,7 @@ experiment::Result Runner::run(const experiment::Plan& plan, const std::string& 
   prepare(plan);
   ProgressLine line{label, plan};
   options.on_progress = [&](runtime::Progress progress) { line.show(progress); };
+  if (heeds_signals_) options.should_stop = [] { return stop_signal() != 0; };
   using Clock = std::chrono::steady_clock;
   const auto start = Clock::now();
   runtime::Outcome outcome;
@@ -86,6 +90,7 @@ experiment::Result Runner::run(const experiment::Plan& plan, const std::string& 
                           : simulate(plan.fabric, options, {arguments_.threads, arguments_.ranks});
   }
   wall_time_ += Clock::now() - start;
+  was_stopped_ = was_stopped_ || outcome.is_partial;
   experiment::Result result = collect(plan, outcome);
   if (standing_) standing_->add_findings(result);
   if (runtime() == "sim" && !containers::active_rxe_hosts(plan.fabric).empty()) {

@@ -26,11 +26,15 @@ class Runner {
   experiment::Plan plan(const experiment::Experiment& experiment);
   /// Makes the fabric, if the runtime has one to make.
   void prepare(const experiment::Plan& plan);
+  /// From now on a stop signal ends a run early, with a partial result.
+  void stop_on_signals();
   /// Runs the latest plan. `label` opens each line of progress; without one there are none.
   experiment::Result run(const experiment::Plan& plan, const std::string& label,
                          runtime::RunOptions options = {});
 
   [[nodiscard]] const std::string& runtime() const { return arguments_.runtime; }
+  /// Whether any run so far was ended early.
+  [[nodiscard]] bool was_stopped() const { return was_stopped_; }
   /// Of all runs so far. Planning, making the fabric and checking the data are left out.
   [[nodiscard]] std::chrono::duration<double> wall_time() const { return wall_time_; }
 
@@ -41,6 +45,8 @@ class Runner {
   std::optional<containers::TemporaryFabric> temporary_;
   std::optional<StandingRuns> standing_;
   std::chrono::duration<double> wall_time_{};
+  bool heeds_signals_ = false;
+  bool was_stopped_ = false;
 };
 
 void warn_of_no_workload(const std::string& source);

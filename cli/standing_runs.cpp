@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <fstream>
 
 #include "cli/summary.h"
 #include "containers/supervisor.h"
 #include "core/quantity.h"
 #include "experiment/experiment_file.h"
 #include "experiment/spelling.h"
+#include "runtime/whole_file.h"
 
 namespace weft::cli {
 namespace {
@@ -29,13 +29,6 @@ std::string switch_key_of(const std::string& assignment) {
   if (!key.starts_with("overrides.")) return key;
   const std::size_t after_node = key.find('.', key.find('.') + 1);
   return "switch" + (after_node == std::string::npos ? "." : key.substr(after_node));
-}
-
-void write_capture(const std::string& path, std::span<const std::byte> bytes) {
-  std::ofstream file{path, std::ios::binary};
-  file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-  file.close();
-  if (!file) throw EmulatorError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
 }
 
 /// Why the rxe hosts and not the fabric set the result's times. Empty if nothing says so.
@@ -143,13 +136,14 @@ runtime::Outcome StandingRuns::run(const experiment::FabricPlan& plan, std::stri
   }
   containers::RunRequest request{plan, std::move(experiment), changes_before_, slowdown_};
   for (const auto& [node, capture] : options.captures) request.captured.push_back(node);
-  containers::RunAnswer answer = fabric_.run(std::move(request), options.on_progress);
+  containers::RunAnswer answer = fabric_.run(std::move(request), options);
 
   changes_during_ = std::move(answer.changes);
   skipped_frames_ = 0;
   for (std::size_t index = 0; const auto& [node, capture] : options.captures) {
     const runtime::CaptureChunk& chunk = answer.captures.at(index++);
-    write_capture(capture.path, chunk.bytes.bytes());
+    const std::span bytes = chunk.bytes.bytes();
+    runtime::write_file(capture.path, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
     skipped_frames_ += chunk.skipped_frames;
   }
   if (answer.outcome.lateness && answer.outcome.lateness->lost_frames > 0) {

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "core/errors.h"
+
 namespace weft::cli {
 namespace {
 
@@ -25,6 +27,10 @@ void note_stop_signals() {
 }
 
 int stop_signal() { return noted; }
+
+void end_if_stopped() {
+  if (noted != 0) throw Interrupted{noted};
+}
 
 bool rest(std::chrono::duration<double> span, int output) {
   pollfd reader{output};

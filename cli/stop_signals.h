@@ -14,6 +14,8 @@ namespace weft::cli {
 void note_stop_signals();
 /// Zero if none has come.
 int stop_signal();
+/// Throws `Interrupted` if one has.
+void end_if_stopped();
 /// False, and at once, if a signal has come or nobody reads `output` any more.
 bool rest(std::chrono::duration<double> span, int output);
 /// Until one of them has an event, or a signal has come.

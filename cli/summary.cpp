@@ -3,28 +3,17 @@
 #include <fmt/core.h>
 
 #include "cli/flow_statistics.h"
+#include "cli/table.h"
 #include "core/quantity.h"
 
 namespace weft::cli {
 namespace {
 
-using Row = std::vector<std::string>;
-
 constexpr std::size_t kMostRows = 16;
 
 /// The first row is the heading. The first column is text, and the others align as numbers.
-void print_table(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    std::ranges::transform(
-        row, widths, widths.begin(),
-        [](const std::string& cell, std::size_t width) { return std::max(cell.size(), width); });
-  }
-  for (const Row& row : rows) {
-    fmt::print("{:<{}}", row.front(), widths.front());
-    for (std::size_t i = 1; i < row.size(); ++i) fmt::print("  {:>{}}", row[i], widths[i]);
-    fmt::print("\n");
-  }
+void print_table(const std::vector<Cells>& rows) {
+  for (const std::string& line : table_lines(rows, 1)) fmt::print("{}\n", line);
 }
 
 void print_rows_left_out(std::size_t rows) {
@@ -63,7 +52,7 @@ void print_slowdowns(std::span<const experiment::FlowResult> flows) {
 }
 
 void print_flows(std::span<const experiment::FlowResult> flows) {
-  std::vector<Row> rows{{"flow", "size", "start (us)", "time (us)", "Gb/s", "resent"}};
+  std::vector<Cells> rows{{"flow", "size", "start (us)", "time (us)", "Gb/s", "resent"}};
   for (const auto& flow : flows.first(std::min(flows.size(), kMostRows))) {
     std::string name = flow.from + " -> " + flow.to;
     if (flow.service != roce::Service::kRc) name += fmt::format(" {}", name_of(flow.service));
@@ -80,8 +69,8 @@ void print_flows(std::span<const experiment::FlowResult> flows) {
 }
 
 void print_collectives(std::span<const experiment::CollectiveResult> collectives) {
-  std::vector<Row> rows{{"collective", "ranks", "size", "type", "op", "time (us)", "algbw (GB/s)",
-                         "busbw (GB/s)", "wrong"}};
+  std::vector<Cells> rows{{"collective", "ranks", "size", "type", "op", "time (us)", "algbw (GB/s)",
+                           "busbw (GB/s)", "wrong"}};
   for (const auto& one : collectives.first(std::min(collectives.size(), kMostRows))) {
     rows.push_back({fmt::format("{} {}{}", name_of(one.algorithm), spelt_out(one.operation),
                                 one.fallback ? " (fallback)" : ""),
@@ -103,7 +92,7 @@ void print_collectives(std::span<const experiment::CollectiveResult> collectives
 std::string in_milliseconds(double nanoseconds) { return fmt::format("{:.3f}", nanoseconds / 1e6); }
 
 void print_step_parts(const experiment::StepParts& parts, double step) {
-  std::vector<Row> rows{{"part of a step", "time (ms)", "share"}};
+  std::vector<Cells> rows{{"part of a step", "time (ms)", "share"}};
   const auto add = [&](std::string name, double time) {
     rows.push_back({std::move(name), in_milliseconds(time),
                     step > 0 ? fmt::format("{:.1f}%", 100 * time / step) : "-"});
@@ -117,7 +106,7 @@ void print_step_parts(const experiment::StepParts& parts, double step) {
 }
 
 void print_communication(const experiment::TrainingResult& job) {
-  std::vector<Row> rows{{"communication", "algorithm", "count", "MB in all", "exposed (ms)"}};
+  std::vector<Cells> rows{{"communication", "algorithm", "count", "MB in all", "exposed (ms)"}};
   for (const experiment::CommunicationResult& one : job.communication) {
     const std::string traffic =
         one.traffic == experiment::Traffic::kOther ? "" : fmt::format("{} ", name_of(one.traffic));

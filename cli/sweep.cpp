@@ -4,6 +4,7 @@
 #include <csignal>
 #include <thread>
 
+#include "cli/draft.h"
 #include "cli/fallbacks.h"
 #include "cli/input_files.h"
 #include "cli/ranked.h"
@@ -219,17 +220,17 @@ ExitStatus sweep(const SweepArguments& arguments, runtime::Ranks* ranks) {
   runner.run_missing(ranks);
   const Comparison comparison = runner.compare(std::move(metrics));
   const Json document = comparison_json(comparison);
-  // First, since a reader such as `head` may end this process.
-  if (arguments.run.out) write_comparison(*arguments.run.out, document);
-  if (arguments.run.file.json) {
-    fmt::print("{}", json_text(document));
-  } else {
-    print_comparison(comparison);
-  }
-  if (stop_signal() != 0) {
-    if (arguments.run.out) fmt::print(stderr, "The same command does the runs that are left.\n");
-    throw Interrupted{stop_signal()};
-  }
+  keep_and_print(
+      [&] {
+        if (arguments.run.out) write_comparison(*arguments.run.out, document);
+      },
+      [&] {
+        if (!arguments.run.file.json) return print_comparison(comparison);
+        fmt::print("{}", json_text(document));
+      });
+  if (stop_signal() != 0 && arguments.run.out)
+    fmt::print(stderr, "The same command does the runs that are left.\n");
+  end_if_stopped();
   // The keys of `overrides` are read only for a plan.
   runner.refuse_misspelt_keys();
   return runner.exit_status();

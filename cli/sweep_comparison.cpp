@@ -123,10 +123,14 @@ SeedVerdict Comparison::verdict() const {
 }
 
 Json comparison_json(const Comparison& comparison) {
+  const auto lacks_a_run = [](const Combination& one) {
+    return std::ranges::count(one.runs, RunStatus::kNotRun, &Measurement::status) > 0;
+  };
   Json document{{"version", experiment::kFormatVersion},
                 {"weft_version", WEFT_VERSION},
                 {"source", comparison.arguments.run.file.source},
                 {"set", comparison.arguments.run.file.assignments},
+                {"partial", std::ranges::any_of(comparison.combinations, lacks_a_run)},
                 {"repeat", comparison.seeds()},
                 {"reused_runs", comparison.reused},
                 {"baseline", comparison.baseline()}};

@@ -1,11 +1,12 @@
 /// The files that compare a sweep's runs.
+#include <fmt/format.h>
+
 #include "cli/csv.h"
+#include "cli/draft.h"
 #include "cli/page.h"
 #include "cli/result_folder.h"
 #include "cli/sweep_comparison.h"
-#include "cli/whole_file.h"
-
-#include <fmt/format.h>
+#include "runtime/whole_file.h"
 
 namespace weft::cli {
 namespace {
@@ -66,13 +67,16 @@ Json rows_by_metric(const Json& combinations) {
 }  // namespace
 
 void write_comparison(const std::filesystem::path& folder, const Json& document) {
-  clear_result_folder(folder, {"runs.csv", "comparison.csv"});
-  write_file(folder / "result.json", json_text(document));
-  write_file(folder / "runs.csv", csv_text(rows_by_run(document["combinations"])));
-  write_file(folder / "comparison.csv", csv_text(rows_by_metric(document["combinations"])));
+  using runtime::write_file;
+  const Json& combinations = document["combinations"];
   const std::filesystem::path source = document["source"].get<std::string>();
-  write_file(folder / "report.html",
+  Draft draft{folder};
+  write_file(draft.path() / "result.json", json_text(document));
+  write_file(draft.path() / "runs.csv", csv_text(rows_by_run(combinations)));
+  write_file(draft.path() / "comparison.csv", csv_text(rows_by_metric(combinations)));
+  write_file(draft.path() / "report.html",
              page_text("Sweep of " + source.filename().string(), {"sweep.js"}, document));
+  draft.publish(files_of_a_result(folder));
 }
 
 }  // namespace weft::cli

@@ -4,6 +4,7 @@
 
 #include "cli/compared_run.h"
 #include "cli/fabric_survey.h"
+#include "cli/kept_experiment.h"
 #include "cli/result_folder.h"
 #include "runtime/codec.h"
 
@@ -24,7 +25,8 @@ Measurement simulate_and_file(const SweepRun& run, const RunArguments& arguments
   RunStore::put(*arguments.out, run.digest, measurement, [&](const std::filesystem::path& folder) {
     Json document = heading(run.seed, runner);
     add_result(document, result);
-    write_result_folder(folder, document, experiment, &result, arguments.file.source);
+    keep_experiment(folder, experiment, "weft run experiment.yaml", kLargestKeptInputOfSweep);
+    write_result_files(folder, document, experiment, &result, arguments.file.source);
   });
   return measurement;
 }

@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 #include <isa-l/crc64.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <fstream>
 
+#include "cli/draft.h"
 #include "cli/input_files.h"
-#include "cli/whole_file.h"
+#include "runtime/whole_file.h"
 
 namespace weft::cli {
 namespace {
@@ -69,17 +71,11 @@ bool RunDigests::inputs_unchanged(const experiment::Experiment& experiment) cons
   });
 }
 
-RunStore::RunStore(std::filesystem::path folder) : folder_(std::move(folder)) {
-  std::error_code error;
-  is_new_ = std::filesystem::create_directories(folder_, error);
+RunStore::RunStore(std::filesystem::path folder)
+    : folder_(std::move(folder)), is_new_(access(folder_.c_str(), F_OK) != 0) {
   const std::filesystem::path runs = folder_ / "runs";
-  if (!error) std::filesystem::create_directory(runs, error);
-  if (!error && (access(folder_.c_str(), W_OK) != 0 || access(runs.c_str(), W_OK) != 0))
-    error.assign(errno, std::generic_category());
-  if (error) {
-    throw InputError(fmt::format("--out {}: {}; name a folder that you can write to",
-                                 folder_.string(), error.message()));
-  }
+  make_output_folder(folder_);
+  make_output_folder(runs);
   lock_ = runtime::Descriptor{
       runtime::check_call(open(runs.c_str(), O_RDONLY | O_CLOEXEC), "open the sweep's folder")};
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -120,12 +116,14 @@ void RunStore::put(const std::filesystem::path& folder, const std::string& diges
                    const std::function<void(const std::filesystem::path&)>& write) {
   const std::filesystem::path partial = folder / (path_of(digest) + kPartialEnding);
   std::filesystem::remove_all(partial);
-  std::filesystem::create_directory(partial);
+  if (mkdir(partial.c_str(), 0777) != 0) runtime::cannot_write(partial, errno);
   write(partial);
   Json record{{"digest", digest}, {"measurement", Json::parse(measurement_text(run))}};
-  for (const auto& entry : std::filesystem::directory_iterator{partial})
-    record["files"][entry.path().filename().string()] = digest_of_file(entry.path());
-  write_file(partial / kRunRecord, record.dump(2) + "\n");
+  for (const auto& entry : std::filesystem::recursive_directory_iterator{partial}) {
+    if (entry.is_directory()) continue;
+    record["files"][entry.path().lexically_relative(partial)] = digest_of_file(entry.path());
+  }
+  runtime::write_file(partial / kRunRecord, json_text(record));
   std::filesystem::remove_all(folder / path_of(digest));
   std::filesystem::rename(partial, folder / path_of(digest));
 }

@@ -130,7 +130,7 @@ CallOutcome CalledCollectives::run_once(const experiment::CollectiveRequest& req
   }
 
   RunAnswer answer = fabric_.run({plan.fabric, text_, live.describe(plan.fabric.names)},
-                                 [&](runtime::Progress /*progress*/) { check(); });
+                                 {.on_progress = [&](runtime::Progress /*progress*/) { check(); }});
   const experiment::Result result = collect(plan, answer.outcome);
   if (!result.succeeded) explain_failure(result);
   const experiment::CollectiveResult& collective = result.collectives.front();

@@ -58,9 +58,14 @@ runtime::CaptureChunk FabricClient::read_capture(const std::string& node) {
   return ask<runtime::CaptureChunk>(CaptureRequest{node});
 }
 
-RunAnswer FabricClient::run(RunRequest request,
-                            const std::function<void(runtime::Progress)>& on_progress) {
-  return ask<RunAnswer>(std::move(request), on_progress);
+RunAnswer FabricClient::run(RunRequest request, const runtime::RunOptions& options) {
+  bool has_asked = false;
+  return ask<RunAnswer>(std::move(request), [&](runtime::Progress progress) {
+    if (options.on_progress) options.on_progress(progress);
+    if (options.stops() && !std::exchange(has_asked, true)) {
+      channels_->send(kSupervisor, runtime::encode(Request{StopRequest{}}));
+    }
+  });
 }
 
 }  // namespace weft::containers

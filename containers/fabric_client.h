@@ -26,10 +26,7 @@ class FabricClient {
   /// The next bytes of a pcapng stream, perhaps none. It does not wait for frames.
   runtime::CaptureChunk read_capture(const std::string& node);
   /// The fabric gives the run up if the connection closes.
-  RunAnswer run(RunRequest request, const std::function<void(runtime::Progress)>& on_progress);
-
-  /// From now on SIGINT, SIGTERM and SIGHUP make the calls above throw `Interrupted`.
-  void catch_signals() { channels_->catch_signals(); }
+  RunAnswer run(RunRequest request, const runtime::RunOptions& options);
 
  private:
   template <class Expected>

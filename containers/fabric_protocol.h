@@ -2,6 +2,7 @@
 ///
 /// The supervisor opens with its version of Weft, as text. Then each request gets one answer, or a
 /// `Failure` in its place. Before the answer to a `RunRequest` come any number of `Progress`.
+/// A `StopRequest` alone gets no answer.
 #pragma once
 
 #include "experiment/live_state.h"
@@ -117,6 +118,9 @@ struct RunRequest {
   WEFT_FIELDS(plan, experiment, live_changes, slowdown, captured)
 };
 
+/// Makes the run of this connection end soon. If it has ended meanwhile, this does nothing.
+struct StopRequest {};
+
 struct RunAnswer {
   runtime::Outcome outcome;
   /// Commands that changed the fabric during the run.
@@ -128,7 +132,7 @@ struct RunAnswer {
 };
 
 using Request = std::variant<StatusRequest, CountersRequest, LinkRequest, SetRequest,
-                             CaptureRequest, RunRequest>;
+                             CaptureRequest, RunRequest, StopRequest>;
 using Answer = std::variant<runtime::Ready, FabricStatus, FabricCounters, runtime::CaptureChunk,
                             runtime::Progress, RunAnswer, runtime::Failure>;
 

@@ -35,7 +35,6 @@ class NetnsFabric::Daemons {
         group_(plan.names, [this](std::size_t node) { return processes_[node].reap(); }),
         board_(runtime::Board::create(nodes_of(plan))) {
     raise_descriptor_limit();
-    group_.channels().catch_signals();
     std::vector<int> spaces(group_.size());
     for (int& space : spaces) space = spaces_.emplace_back().descriptor();
     wiring_.make_links(plan.ports, spaces);
@@ -75,8 +74,9 @@ class NetnsFabric::Daemons {
     });
     auto reports = group_.collect<runtime::RunReport>([&] {
       if (options.on_progress) options.on_progress(board_.progress());
+      if (options.stops()) board_.stop();
     });
-    runtime::Outcome outcome{.end = board_.outlook().last_arrival};
+    runtime::Outcome outcome = board_.outcome();
     for (runtime::RunReport& report : reports) outcome.nodes.push_back(std::move(report.node));
     return outcome;
   }
@@ -92,7 +92,6 @@ class NetnsFabric::Daemons {
   }
 
   Wiring wiring_;
-  /// Before the rest, so that a signal cannot cut their removal short.
   DaemonGroup group_;
   runtime::Board board_;
   std::vector<Namespace> spaces_;

@@ -11,8 +11,7 @@ namespace weft::containers {
 /// Nothing of it has a name in the file system, and the daemons die with the thread that made it,
 /// so that even SIGKILL leaves nothing behind.
 ///
-/// It throws `EmulatorError` if the machine or a daemon fails, and `Interrupted` on SIGINT, SIGTERM
-/// or SIGHUP. A signal that comes between runs waits for the next run, or for the fabric's end.
+/// It throws `EmulatorError` if the machine or a daemon fails.
 class NetnsFabric {
  public:
   /// Makes the namespaces and links, and starts the daemons that lie beside this program.

@@ -36,9 +36,8 @@ class StandingFabric {
   void change(const SetRequest& request);
   runtime::CaptureChunk read_capture(NodeId node, std::int64_t id);
   void end_capture(NodeId node, std::int64_t id);
-  /// One at a time. `on_progress` may throw to give the run up.
-  RunAnswer run(const RunRequest& request,
-                const std::function<void(runtime::Progress)>& on_progress);
+  /// One at a time. `options` must have `on_progress`; the captures are those of the request.
+  RunAnswer run(const RunRequest& request, const runtime::RunOptions& options);
 
  private:
   /// These need `mutex_`.
@@ -67,10 +66,10 @@ class StandingFabric {
   runtime::RxeHosts forecast(const experiment::FabricPlan& plan, const OnProgress& on_progress);
   /// A trial has no experiment. Live changes pass it by, and it leaves no trace in the counters.
   RunAnswer perform(RunRequest request, const experiment::Experiment* experiment,
-                    const OnProgress& on_progress);
+                    const runtime::RunOptions& options);
   void begin_run(const RunRequest& request, const experiment::Experiment* experiment);
-  std::vector<runtime::RunReport> pace_run(const RunRequest& request, Time& end,
-                                           const OnProgress& on_progress);
+  std::vector<runtime::RunReport> pace_run(const RunRequest& request, runtime::Outcome& outcome,
+                                           const runtime::RunOptions& options);
   void add_workers_reports(runtime::Outcome& outcome);
   void return_to_idle();
   void publish_slowdown(double slowdown) const;

@@ -14,6 +14,7 @@
 #include "containers/process.h"
 #include "runtime/local_socket.h"
 #include "runtime/program.h"
+#include "runtime/whole_file.h"
 
 namespace weft::containers::netns {
 namespace {
@@ -27,11 +28,6 @@ constexpr auto kPollPeriod = 20ms;
 constexpr auto kStartPatience = 120s;
 constexpr auto kStopPatience = 10s;
 constexpr const char* kExperimentFile = "experiment.yaml";
-
-void write_file(const std::filesystem::path& path, const std::string& text) {
-  std::ofstream file{path};
-  if (!(file << text << std::flush)) throw EmulatorError("cannot write " + path.string());
-}
 
 std::string hosts_file(const std::vector<std::string>& names) {
   std::string text = "127.0.0.1 localhost\n";
@@ -132,10 +128,10 @@ void up(const SupervisorOptions& fabric, const std::optional<std::string>& metri
   Descriptor supervisor;
   try {
     lock->clear_folder();
-    write_file(folder / kLogFile, "");
-    write_file(folder / kHostsFile, hosts_file(plan.names));
+    runtime::write_file(folder / kLogFile, "");
+    runtime::write_file(folder / kHostsFile, hosts_file(plan.names));
     permissions(folder / kHostsFile, std::filesystem::perms{0644});
-    write_file(folder / kExperimentFile, fabric.experiment);
+    runtime::write_file(folder / kExperimentFile, fabric.experiment);
     std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"),
                                      "serve",
                                      folder / kExperimentFile,

@@ -1,12 +1,11 @@
 /// The part of `StandingFabric` that takes the daemons from idling through a run and back.
 #include <fmt/core.h>
 
-#include <fstream>
-
 #include "containers/fabric_client.h"
 #include "containers/rxe_speed.h"
 #include "containers/standing_fabric.h"
 #include "experiment/experiment_file.h"
+#include "runtime/whole_file.h"
 
 namespace weft::containers {
 namespace {
@@ -71,14 +70,8 @@ void StandingFabric::stop_idling() {
   idle_clock_.start = idle_clock_.now();
 }
 
-/// By a rename, so that no program reads half of it.
 void StandingFabric::publish_slowdown(double slowdown) const {
-  const std::filesystem::path path = fabric_folder(options_.name) / kSlowdownFile;
-  const std::filesystem::path draft = path.string() + ".new";
-  if (!(std::ofstream{draft} << fmt::format("{}\n", slowdown) << std::flush)) {
-    throw EmulatorError("cannot write " + draft.string());
-  }
-  rename(draft, path);
+  runtime::write_file(fabric_folder(options_.name) / kSlowdownFile, fmt::format("{}\n", slowdown));
 }
 
 void StandingFabric::idle() {
@@ -113,8 +106,9 @@ void StandingFabric::begin_run(const RunRequest& request,
   if (request.slowdown) publish_slowdown(*request.slowdown);
 }
 
-std::vector<runtime::RunReport> StandingFabric::pace_run(const RunRequest& request, Time& end,
-                                                         const OnProgress& on_progress) {
+std::vector<runtime::RunReport> StandingFabric::pace_run(const RunRequest& request,
+                                                         runtime::Outcome& outcome,
+                                                         const runtime::RunOptions& options) {
   // Time for every daemon and worker to hear of the start.
   const std::chrono::nanoseconds lead =
       20ms + 1ms * std::ssize(graph_.names()) + 10ms * std::ssize(active_rxe_hosts(request.plan));
@@ -129,6 +123,7 @@ std::vector<runtime::RunReport> StandingFabric::pace_run(const RunRequest& reque
   StallWatch watch{request.plan};
   return orders_.collect<runtime::RunReport>([&] {
     bool work_remains = workers_.have_work();
+    const bool stops = options.stops();
     runtime::Progress progress{std::max(Time{}, clock.now())};
     {
       const std::scoped_lock lock{mutex_};
@@ -137,11 +132,12 @@ std::vector<runtime::RunReport> StandingFabric::pace_run(const RunRequest& reque
         const auto work = ask<runtime::Work>(node, runtime::query::Work{});
         work_remains = work_remains || work.remains;
         progress.delivered += work.delivered;
-        end = std::max(end, work.last_arrival);
+        outcome.end = std::max(outcome.end, work.last_arrival);
       }
-      if (!work_remains || watch.has_stalled(progress)) hold(end);
+      outcome.is_partial = work_remains && stops;
+      if (!work_remains || stops || watch.has_stalled(progress)) hold(outcome.end);
     }
-    on_progress(progress);
+    options.on_progress(progress);
   });
 }
 
@@ -164,8 +160,7 @@ void StandingFabric::return_to_idle() {
   idle();
 }
 
-RunAnswer StandingFabric::run(const RunRequest& request,
-                              const std::function<void(runtime::Progress)>& on_progress) {
+RunAnswer StandingFabric::run(const RunRequest& request, const runtime::RunOptions& options) {
   {
     const std::scoped_lock lock{mutex_};
     require_ready();
@@ -187,12 +182,11 @@ RunAnswer StandingFabric::run(const RunRequest& request,
   if (!ordering.try_lock_for(2s))
     throw EmulatorError("another run has the fabric; wait for its end");
 
-  if (active_rxe_hosts(request.plan).empty())
-    return perform(request, &file.experiment(), on_progress);
-  runtime::RxeHosts rxe = forecast(request.plan, on_progress);
+  if (active_rxe_hosts(request.plan).empty()) return perform(request, &file.experiment(), options);
+  runtime::RxeHosts rxe = forecast(request.plan, options.on_progress);
   RunRequest paced = request;
   paced.slowdown = request.slowdown.value_or(rxe.slowdown);
-  RunAnswer answer = perform(std::move(paced), &file.experiment(), on_progress);
+  RunAnswer answer = perform(std::move(paced), &file.experiment(), options);
   rxe.times = job_times(request.plan, answer.outcome);
   answer.outcome.rxe = std::move(rxe);
   return answer;
@@ -202,7 +196,8 @@ runtime::RxeHosts StandingFabric::forecast(const experiment::FabricPlan& plan,
                                            const OnProgress& on_progress) {
   if (!rxe_speed_) {
     const Rate speed = measure_rxe_speed(experiment_, [&](const experiment::FabricPlan& trial) {
-      return perform({.plan = trial, .slowdown = 1}, nullptr, [](runtime::Progress) {}).outcome;
+      const runtime::RunOptions unwatched{.on_progress = [](runtime::Progress) {}};
+      return perform({.plan = trial, .slowdown = 1}, nullptr, unwatched).outcome;
     });
     const std::scoped_lock lock{mutex_};
     rxe_speed_ = speed;
@@ -222,7 +217,7 @@ void StandingFabric::add_workers_reports(runtime::Outcome& outcome) {
 }
 
 RunAnswer StandingFabric::perform(RunRequest request, const experiment::Experiment* experiment,
-                                  const OnProgress& on_progress) {
+                                  const runtime::RunOptions& options) {
   RunAnswer answer{.outcome = {.slowdown = request.slowdown}};
   runtime::Outcome& outcome = answer.outcome;
   try {
@@ -230,12 +225,15 @@ RunAnswer StandingFabric::perform(RunRequest request, const experiment::Experime
     begin_run(request, experiment);
     std::vector<runtime::RunReport> reports;
     if (request.slowdown) {
-      reports = pace_run(request, outcome.end, on_progress);
+      reports = pace_run(request, outcome, options);
       outcome.lateness.emplace();
     } else {
       orders_.send_to_all(encode(Order{order::Go{}}));
-      reports = orders_.collect<runtime::RunReport>([&] { on_progress(board_.progress()); });
-      outcome.end = board_.outlook().last_arrival;
+      reports = orders_.collect<runtime::RunReport>([&] {
+        options.on_progress(board_.progress());
+        if (options.stops()) board_.stop();
+      });
+      outcome = board_.outcome();
     }
     for (const NodeId node : request.captured) {
       answer.captures.push_back(std::move(reports.at(number(node)).capture));

@@ -101,6 +101,18 @@ class Supervisor::State {
     }
   }
 
+  /// All that a command may send during its run is a `StopRequest`, which is left for `converse`.
+  RunAnswer run_for(runtime::Channels& channel, const RunRequest& request) {
+    const auto send_progress = [&](runtime::Progress progress) {
+      channel.send(kPeer, runtime::encode(Answer{progress}));
+    };
+    const auto has_message = [&] {
+      return channel.wait_for_any(DaemonGroup::Clock::now() + std::chrono::milliseconds{1})
+          .has_value();
+    };
+    return fabric.run(request, {.on_progress = send_progress, .should_stop = has_message});
+  }
+
   /// Serves one command, until it closes its connection.
   void converse(Descriptor socket) {
     const std::int64_t id = conversations_++;
@@ -113,11 +125,8 @@ class Supervisor::State {
           if (!captured) captured = node_named(fabric.graph(), request.node);
           return fabric.read_capture(*captured, id);
         },
-        [&](const RunRequest& request) -> Answer {
-          return fabric.run(request, [&](runtime::Progress progress) {
-            channel.send(kPeer, runtime::encode(Answer{progress}));
-          });
-        },
+        [&](const RunRequest& request) -> Answer { return run_for(channel, request); },
+        [](const StopRequest&) -> Answer { return {}; },
         [&](const auto& change) -> Answer {
           fabric.change(change);
           return runtime::Ready{};
@@ -127,6 +136,7 @@ class Supervisor::State {
       channel.send(kPeer, runtime::encode(std::string{WEFT_VERSION}));
       for (Request request;;) {
         runtime::decode(channel.receive(kPeer), request);
+        if (std::holds_alternative<StopRequest>(request)) continue;
         Answer reply;
         try {
           reply = std::visit(answer, std::as_const(request));

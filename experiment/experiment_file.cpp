@@ -12,9 +12,6 @@
 namespace weft::experiment {
 namespace {
 
-/// The keys of `topology` that `server` stands for.
-constexpr std::array<std::string_view, 4> kServerKeys{"rails", "scale_up", "pcie", "link"};
-
 /// A preset's own servers would hide those that an assignment names, so they make way.
 Document without_replaced_server(const Document& preset, std::span<const std::string> assignments) {
   const auto names_server = [](std::string_view assignment) {
@@ -173,20 +170,6 @@ std::filesystem::path folder_of(const std::string& source) {
   return std::filesystem::canonical(source, ignored).parent_path();
 }
 
-/// So that a resolved experiment runs from any folder.
-void anchor_paths(WorkloadItem& item, const std::filesystem::path& folder) {
-  const auto anchored = [&](const std::string& path) {
-    std::error_code ignored;
-    return ((folder.empty() ? std::filesystem::current_path(ignored) : folder) / path).string();
-  };
-  if (auto* file = std::get_if<FileWorkload>(&item)) file->path = anchored(file->path);
-  if (auto* trace = std::get_if<ChakraReplay>(&item)) trace->path = anchored(trace->path);
-  auto* poisson = std::get_if<Poisson>(&item);
-  if (poisson != nullptr && SizeDistribution::is_path(poisson->sizes)) {
-    poisson->sizes = Document::quoted(anchored(poisson->sizes.text()), poisson->sizes.place());
-  }
-}
-
 }  // namespace
 
 ExperimentFile ExperimentFile::open(const std::string& source,
@@ -210,7 +193,12 @@ ExperimentFile::ExperimentFile(Document document, const std::filesystem::path& f
   check_version(document_);
   document_ = with_server(document_);
   read_settings(document_, experiment_);
-  for (WorkloadItem& item : experiment_.workload) anchor_paths(item, folder);
+  // So that the experiment runs from any folder.
+  const auto anchored = [&](const std::filesystem::path& path) {
+    std::error_code ignored;
+    return (folder.empty() ? std::filesystem::current_path(ignored) : folder) / path;
+  };
+  for (WorkloadItem& item : experiment_.workload) change_path(item, anchored);
 }
 
 void ExperimentFile::refuse(const SettingError& error) const {
@@ -220,6 +208,15 @@ void ExperimentFile::refuse(const SettingError& error) const {
   }
   throw InputError(
       fmt::format("{}: {}: {}", place_of(document_, error.key()), error.key(), error.what()));
+}
+
+void change_path(WorkloadItem& item, const PathChange& change) {
+  if (auto* file = std::get_if<FileWorkload>(&item)) file->path = change(file->path);
+  if (auto* trace = std::get_if<ChakraReplay>(&item)) trace->path = change(trace->path);
+  auto* poisson = std::get_if<Poisson>(&item);
+  if (poisson != nullptr && SizeDistribution::is_path(poisson->sizes)) {
+    poisson->sizes = Document::quoted(change(poisson->sizes.text()), poisson->sizes.place());
+  }
 }
 
 std::string resolved_yaml(const Experiment& experiment) {

@@ -6,6 +6,9 @@
 
 namespace weft::experiment {
 
+/// The keys of `topology` that `server` stands for.
+inline constexpr std::array<std::string_view, 4> kServerKeys{"rails", "scale_up", "pcie", "link"};
+
 class ExperimentFile {
  public:
   /// `source` is the path of a file or else the name of a preset. `assignments` are those of
@@ -38,6 +41,10 @@ class ExperimentFile {
   Document document_;
   Experiment experiment_;
 };
+
+using PathChange = std::function<std::filesystem::path(const std::filesystem::path&)>;
+/// Does nothing to an item that reads no file.
+void change_path(WorkloadItem& item, const PathChange& change);
 
 /// Every key, with the defaults filled in.
 std::string resolved_yaml(const Experiment& experiment);

@@ -56,6 +56,7 @@ class Collector {
     result_.lateness = outcome.lateness;
     result_.slowdown = outcome.slowdown;
     result_.rxe = outcome.rxe;
+    result_.is_partial = outcome.is_partial;
   }
 
   Result collect() && {
@@ -67,8 +68,12 @@ class Collector {
       std::visit([&](const auto& kind) { add_job(static_cast<JobId>(job), kind); },
                  plan_.jobs[job]);
     }
-    result_.ports = port_results(plan_, outcome_, result_);
     add_ideal_times(plan_, result_.flows);
+    if (result_.is_partial) {
+      result_.findings = diagnosis_.conclude_partial(result_);
+      return std::move(result_);
+    }
+    result_.ports = port_results(plan_, outcome_, result_);
     result_.findings = diagnosis_.conclude(plan_, outcome_, result_);
     training_.add_findings(result_.findings);
     result_.why_no_pauses = why_no_pauses({plan_, outcome_, result_});
@@ -111,6 +116,7 @@ class Collector {
     flow.from_id = from;
     flow.to_id = to;
     flow.job = id;
+    if (result_.is_partial) return;
     flow.series = job_series(
         outcome_.nodes[number(flow.verb == roce::Verb::kRead ? from : to)].history, id, result_);
   }

@@ -138,6 +138,8 @@ struct Result {
   std::optional<double> slowdown;
   std::optional<runtime::RxeHosts> rxe;
   std::vector<TrainingResult> training;
+  /// The run was stopped. What finished is exact; there are no ports and no series.
+  bool is_partial = false;
 };
 
 /// Checks every job's data on the way.

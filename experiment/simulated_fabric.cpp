@@ -112,6 +112,7 @@ runtime::Outcome simulate_on_ranks(const FabricPlan& plan, const Division& divis
   if (failure) throw EmulatorError(*failure);
 
   whole.end = own->end;
+  whole.is_partial = own->is_partial;
   for (std::size_t index = 0; index < nodes.size(); ++index) {
     whole.nodes[number(nodes[index].plan->id)] = std::move(own->nodes[index]);
   }

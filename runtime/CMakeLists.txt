@@ -11,7 +11,7 @@ add_library(weft_runtime
   board.cpp capture.cpp idle_clock.cpp live_counters.cpp lockstep.cpp lockstep_link.cpp outbox.cpp
   paced.cpp paced_windows.cpp
   channels.cpp interfaces.cpp local_socket.cpp message.cpp protocol.cpp ranks.cpp standing_node.cpp
-  turnstile.cpp ${control_source})
+  turnstile.cpp whole_file.cpp ${control_source})
 # At -O3, GCC sees uninitialised values in Asio that are not there.
 set_source_files_properties(channels.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-O2>)
 target_include_directories(weft_runtime SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
@@ -23,7 +23,8 @@ pkg_check_modules(MPI IMPORTED_TARGET ompi-c)
 if(WEFT_MPI AND MPI_FOUND)
   add_library(weft_mpi MODULE mpi_ranks.cpp)
   set_target_properties(weft_mpi PROPERTIES
-    OUTPUT_NAME weft-mpi LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    OUTPUT_NAME weft-mpi LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+    INSTALL_RPATH_USE_LINK_PATH ON)
   target_compile_definitions(weft_mpi PRIVATE OMPI_SKIP_MPICXX)
   target_link_libraries(weft_mpi PRIVATE PkgConfig::MPI)
 endif()
@@ -38,6 +39,7 @@ list(TRANSFORM dpdk_drivers REPLACE ".+" ":librte_\\0.a")
 list(TRANSFORM dpdk_libraries REPLACE ".+" ":librte_\\0.a")
 list(TRANSFORM dpdk_drivers PREPEND -l)
 list(TRANSFORM dpdk_libraries PREPEND -l)
+target_compile_definitions(weft_daemon PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_include_directories(weft_daemon SYSTEM PRIVATE ${DPDK_INCLUDE_DIRS})
 set_source_files_properties(dpdk.cpp dpdk_port.cpp memif.cpp
   PROPERTIES COMPILE_OPTIONS "${DPDK_CFLAGS_OTHER}")

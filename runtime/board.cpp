@@ -14,7 +14,9 @@ struct alignas(64) Board::Header {
   std::size_t nodes;
   Outlook fabric;
   bool ended = false;
+  bool is_partial = false;
   std::atomic<bool> aborted;
+  std::atomic<bool> stops;
   std::atomic<Time> window_end{};
   Side window_side = Side::kFirst;
   YieldPolicy yield_policy;
@@ -78,6 +80,8 @@ void Board::abort() {
   for (Seat& seat : seats()) seat.turnstile.open();
 }
 
+void Board::stop() { header().stops = true; }
+
 Progress Board::progress() const {
   Progress progress{.now = header().window_end};
   for (const Seat& seat : seats()) progress.delivered += seat.delivered;
@@ -85,6 +89,12 @@ Progress Board::progress() const {
 }
 
 Outlook Board::outlook() const { return header().fabric; }
+
+Outcome Board::outcome() const {
+  const Header& shared = header();
+  return {.end = shared.is_partial ? shared.fabric.next : shared.fabric.last_arrival,
+          .is_partial = shared.is_partial};
+}
 
 void Board::announce(NodeId receiver, Time arrival) {
   lower_to(seats()[number(receiver)].inbound, arrival);
@@ -130,7 +140,9 @@ void Board::plan_window() {
     sides[seat.side].merge({seat.next_event(), seat.outlook.horizon, seat.outlook.last_arrival});
   }
   shared.fabric = sides.both();
-  const std::optional<Window> window = shared.rule.next_window(sides);
+  std::optional<Window> window = shared.rule.next_window(sides);
+  shared.is_partial = window && shared.stops;
+  if (shared.is_partial) window.reset();
   shared.ended = !window;
   if (window) {
     shared.window_end = window->end;

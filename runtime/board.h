@@ -34,9 +34,13 @@ class Board {
   void reset(std::span<const NodePlan* const> nodes);
   /// Makes `next_turn` throw in every node, until the next `reset`.
   void abort();
+  /// Ends the run after the present window.
+  void stop();
   [[nodiscard]] Progress progress() const;
   /// Of all nodes together. Final once the run has ended.
   [[nodiscard]] Outlook outlook() const;
+  /// Of a run that has ended, without the nodes' reports.
+  [[nodiscard]] Outcome outcome() const;
 
   /// The frames that come in at this port.
   [[nodiscard]] LinkCounts& counts(NodeId node, PortId port) const;

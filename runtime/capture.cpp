@@ -1,11 +1,9 @@
 #include "runtime/capture.h"
 
-#include <fmt/core.h>
-
 #include <cstring>
 
-#include "core/errors.h"
 #include "roce/wire.h"
+#include "runtime/whole_file.h"
 
 namespace weft::runtime {
 namespace {
@@ -63,7 +61,7 @@ CaptureChunk Capture::take() {
 }
 
 void Capture::check() const {
-  if (!file_) throw EmulatorError(fmt::format("cannot write {}: {}", path_, std::strerror(errno)));
+  if (!file_) cannot_write(path_, errno);
 }
 
 Capture::Capture(const CapturePlan& plan) : Capture(plan.port_names, Bytes{}) {

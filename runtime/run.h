@@ -49,6 +49,10 @@ struct RunOptions {
   std::map<NodeId, CapturePlan> captures;
   /// Called a few times a second. It may throw to end the run.
   std::function<void(Progress)> on_progress;
+  /// Asked often, if it is set. True ends the run soon, with a partial outcome.
+  std::function<bool()> should_stop;
+
+  [[nodiscard]] bool stops() const { return should_stop && should_stop(); }
 };
 
 /// How far the paced runtime fell behind its clock, in fabric time.
@@ -89,7 +93,7 @@ struct RxeHosts {
 };
 
 struct Outcome {
-  /// When the last frame arrived, flow control aside.
+  /// When the last frame arrived, flow control aside. If partial, a time that every node reached.
   Time end;
   /// By node.
   std::vector<NodeReport> nodes;
@@ -97,8 +101,10 @@ struct Outcome {
   std::optional<Lateness> lateness;
   std::optional<double> slowdown;
   std::optional<RxeHosts> rxe;
+  /// It was stopped with events pending.
+  bool is_partial = false;
 
-  WEFT_FIELDS(end, nodes, lateness, slowdown, rxe)
+  WEFT_FIELDS(end, nodes, lateness, slowdown, rxe, is_partial)
 };
 
 }  // namespace weft::runtime

@@ -16,6 +16,7 @@ struct RankState {
   SideOutlooks outlook;
   Bytes delivered;
   bool has_failed = false;
+  bool stops = false;
 };
 
 /// Thread 0 is the caller's. It runs a part like the others, and between windows it alone acts.
@@ -59,7 +60,9 @@ class Simulation {
       if (desk.failure) std::rethrow_exception(desk.failure);
     }
     if (has_failed_) return std::nullopt;
-    return Outcome{.end = fabric_.last_arrival, .nodes = std::move(reports_)};
+    return Outcome{.end = is_partial_ ? fabric_.next : fabric_.last_arrival,
+                   .nodes = std::move(reports_),
+                   .is_partial = is_partial_};
   }
 
  private:
@@ -117,7 +120,7 @@ class Simulation {
   }
 
   void plan_window() {
-    RankState own;
+    RankState own{.stops = options_.stops()};
     for (const Desk& desk : desks_) own.has_failed = own.has_failed || desk.failure;
     if (!own.has_failed) attempt(desks_.front(), [&] { show_progress(); });
     own.has_failed = own.has_failed || desks_.front().failure;
@@ -128,15 +131,19 @@ class Simulation {
     states_.front() = own;
     if (ranks_ != nullptr) in_step(*ranks_, [&] { meet_ranks(own); });
     SideOutlooks all;
+    bool stops = false;
     for (const RankState& state : states_) {
       all.merge(state.outlook);
       has_failed_ = has_failed_ || state.has_failed;
+      stops = stops || state.stops;
     }
     fabric_ = all.both();
     window_.reset();
     if (has_failed_) return;
     attempt(desks_.front(), [&] { window_ = division_.rule.next_window(all); });
     has_failed_ = desks_.front().failure != nullptr;
+    is_partial_ = stops && window_;
+    if (is_partial_) window_.reset();
   }
 
   void pass_mail_between_threads() {
@@ -193,6 +200,7 @@ class Simulation {
   std::optional<Window> window_;
   Outlook fabric_;
   bool has_failed_ = false;
+  bool is_partial_ = false;
 
   std::uint64_t windows_ = 0;
   Clock::time_point progress_due_ = Clock::now() + kProgressPeriod;

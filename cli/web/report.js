@@ -39,7 +39,8 @@ function showHeading() {
     data.sweep ? "A sweep of sizes" : `${format.time(data.simulated_ns)} of fabric time`,
     `run on ${data.runtime}`, `seed ${data.seed}${isRepeated ? `, the first of ${data.repeat.seeds.length}` : ""}`, `Weft ${data.weft_version}`,
   ];
-  document.querySelector("main").append(el("p", { class: "subtitle" }, parts.join(" \u00b7 ")));
+  document.querySelector("main").append(el("p", { class: "subtitle" },
+    data.partial && el("b", { class: "bad" }, "Partial: it was interrupted \u00b7 "), parts.join(" \u00b7 ")));
 }
 
 function totalTiles() {

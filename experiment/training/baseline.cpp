@@ -43,7 +43,7 @@ std::string BaselineResult::text() const {
 
 void add_baselines(const Experiment& experiment, Result& result,
                    const std::function<Result(const Experiment&)>& run) {
-  if (result.training.empty()) return;
+  if (result.training.empty() || result.is_partial) return;
   Experiment second = experiment;
   bool differs = false;
   auto training = result.training.begin();
@@ -62,6 +62,11 @@ void add_baselines(const Experiment& experiment, Result& result,
     result.findings.push_back(
         {"baseline",
          fmt::format("The second run was refused, so there is no speedup: {}", error.what())});
+    return;
+  }
+  if (other.is_partial) {
+    result.findings.push_back(
+        {"interrupted", "The second run was interrupted, so there is no speedup."});
     return;
   }
   for (std::size_t index = 0; index < result.training.size(); ++index) {

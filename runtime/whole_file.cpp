@@ -1,4 +1,4 @@
-#include "cli/whole_file.h"
+#include "runtime/whole_file.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 
 #include "core/errors.h"
 
-namespace weft::cli {
+namespace weft::runtime {
 
 void write_file(const std::filesystem::path& path, std::string_view text) {
   const std::filesystem::path partial =
@@ -19,7 +19,13 @@ void write_file(const std::filesystem::path& path, std::string_view text) {
   if (file && std::rename(partial.c_str(), path.c_str()) == 0) return;
   const int error = errno;
   std::remove(partial.c_str());
-  throw EmulatorError(fmt::format("cannot write {}: {}", path.string(), std::strerror(error)));
+  cannot_write(path, error);
 }
 
-}  // namespace weft::cli
+void cannot_write(const std::filesystem::path& path, int error) {
+  const bool lacks_room = error == ENOSPC || error == EDQUOT || error == EFBIG;
+  throw EmulatorError(fmt::format("cannot write {}: {}{}", path.string(), std::strerror(error),
+                                  lacks_room ? "; make room there, or write to another disk" : ""));
+}
+
+}  // namespace weft::runtime

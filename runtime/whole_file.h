@@ -4,9 +4,12 @@
 #include <filesystem>
 #include <string_view>
 
-namespace weft::cli {
+namespace weft::runtime {
 
 /// Writes beside `path`, then renames. Throws `EmulatorError`, and leaves `path` as it was.
 void write_file(const std::filesystem::path& path, std::string_view text);
 
-}  // namespace weft::cli
+/// Throws an `EmulatorError` for this `errno`, with what to do about a lack of room.
+[[noreturn]] void cannot_write(const std::filesystem::path& path, int error);
+
+}  // namespace weft::runtime
