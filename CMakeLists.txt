@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(weft VERSION 0.1.0 LANGUAGES CXX)
+project(weft VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Emulator of AI-cluster fabrics: RoCEv2, PFC, ECN and in-network reduction")
 
 option(WEFT_TESTS "Build the unit tests and benchmarks" OFF)
 option(WEFT_MPI "Build the module for `mpirun weft`, if Open MPI is installed" ON)
@@ -46,6 +47,7 @@ if(WEFT_RACES)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 include(cmake/embed.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.74 REQUIRED)
@@ -74,6 +76,9 @@ if(WEFT_FUZZ)
     target_compile_options(weft_${handler} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()
+
+include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 if(WEFT_TESTS)
   enable_testing()

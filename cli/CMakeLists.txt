@@ -15,6 +15,7 @@ endif()
 # copyright file, which the smallest images lack, has the licence in full.
 find_file(WEFT_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js NO_DEFAULT_PATH REQUIRED)
 file(GLOB web CONFIGURE_DEPENDS web/* /usr/share/doc/libjs-chart.js/copyright)
-weft_embed(weft web.inc WITH_EXTENSIONS ${web} ${WEFT_CHART_JS})
+weft_embed(weft files.inc WITH_EXTENSIONS ${web} ${WEFT_CHART_JS}
+  ${CMAKE_CURRENT_SOURCE_DIR}/settings_opening.md ${CMAKE_CURRENT_SOURCE_DIR}/weft.1)
 # So that an edit to a page compiles nothing else.
-set_source_files_properties(web_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(embedded_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

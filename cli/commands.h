@@ -96,6 +96,9 @@ struct TopArguments {
   std::optional<int> count;
 };
 
+/// Parses a command line, and runs its command.
+int dispatch(int argc, char** argv);
+
 ExitStatus run(const RunArguments& arguments, const std::vector<std::string>& captured_nodes);
 ExitStatus bench(const BenchArguments& arguments);
 /// `ranks` share the runs out, unless it is null. All but the first call `serve_sweep`.
@@ -110,6 +113,8 @@ ExitStatus topo_list(bool json);
 ExitStatus topo_import(const std::string& path, bool json);
 ExitStatus topo_export(const FileArguments& arguments, const std::string& format);
 ExitStatus list_settings(bool json);
+ExitStatus print_settings_reference();
+ExitStatus print_schema();
 ExitStatus doctor(bool json);
 
 ExitStatus compose(const NewFabricArguments& arguments);

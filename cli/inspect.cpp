@@ -1,11 +1,10 @@
-/// The commands that describe and run nothing: `weft topo` and `weft settings`.
+/// `weft topo show` and `weft topo list`.
 #include <fmt/core.h>
 
 #include "cli/commands.h"
 #include "cli/fabric_survey.h"
 #include "cli/result_json.h"
 #include "experiment/experiment_file.h"
-#include "experiment/setting_writer.h"
 #include "topologies/presets.h"
 
 namespace weft::cli {
@@ -57,22 +56,6 @@ ExitStatus topo_list(bool json) {
   for (const topologies::Preset& preset : topologies::presets()) {
     rows.push_back({{"name", preset.name}, {"summary", preset.summary()}});
     if (!json) fmt::print("{:<{}}  {}\n", preset.name, width, preset.summary());
-  }
-  if (json) fmt::print("{}", json_text(rows));
-  return kDone;
-}
-
-ExitStatus list_settings(bool json) {
-  Json rows = Json::array();
-  for (const auto& setting : describe_settings(experiment::Experiment{})) {
-    rows.push_back({{"key", setting.key},
-                    {"default", setting.default_value},
-                    {"limits", setting.limits},
-                    {"help", setting.help}});
-    if (json) continue;
-    fmt::print("{}{}{}\n    {}\n", setting.key,
-               setting.default_value.empty() ? "" : ": " + setting.default_value,
-               setting.limits.empty() ? "" : "  (" + setting.limits + ")", setting.help);
   }
   if (json) fmt::print("{}", json_text(rows));
   return kDone;

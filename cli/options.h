@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/bench_sweep.h"
+#include "cli/command_help.h"
 #include "cli/commands.h"
 #include "containers/supervisor.h"
 #include "core/errors.h"
@@ -175,6 +176,34 @@ inline void add_bench_options(CLI::App& command, BenchArguments& arguments) {
   command.add_option("-n,--iters", "Ignored, since a run repeats exactly; see --repeat");
   command.add_option("-w,--warmup_iters", "Ignored likewise");
   command.add_option("-g,--ngpus", "Ignored, since every host is a rank");
+}
+
+inline OptionHelp help_of(const CLI::Option& option) {
+  OptionHelp help{.text = option.get_description(), .is_positional = option.get_positional()};
+  if (help.is_positional) help.names.push_back(option.get_name());
+  for (const std::string& name : option.get_snames()) help.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) help.names.push_back("--" + name);
+  if (option.get_expected_max() == 0) return help;
+  // Such as "TEXT:{sim,netns}".
+  const std::string type = option.get_type_name();
+  const std::size_t brace = type.find(":{");
+  help.value = type.substr(0, type.find(':'));
+  if (help.value.empty()) help.value = "N";
+  help.default_value = option.get_default_str();
+  if (brace != std::string::npos) {
+    help.choices = CLI::detail::split(type.substr(brace + 2, type.find('}') - brace - 2), ',');
+  }
+  return help;
+}
+
+/// Without the commands that `--help` hides.
+inline CommandHelp help_of(const CLI::App& command) {
+  CommandHelp help{command.get_name(), command.get_description()};
+  for (const CLI::Option* option : command.get_options()) help.options.push_back(help_of(*option));
+  for (const CLI::App* inner : command.get_subcommands({})) {
+    if (!inner->get_group().empty()) help.commands.push_back(help_of(*inner));
+  }
+  return help;
 }
 
 inline void check_positionals(const BenchArguments& arguments) {

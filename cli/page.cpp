@@ -4,14 +4,14 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "cli/web_files.h"
+#include "cli/embedded_files.h"
 
 namespace weft::cli {
 namespace {
 
 std::string element_of_file(std::string_view name) {
   return fmt::format("<{0}>\n{1}</{0}>\n", name.ends_with(".css") ? "style" : "script",
-                     web_file(name).value());
+                     embedded_file(name).value());
 }
 
 std::string html_text(std::string_view text) {
@@ -32,9 +32,9 @@ std::string page_text(std::string_view title, std::initializer_list<std::string_
   std::string elements =
       element_of_file("page.css") + element_of_file("chart.min.js") + element_of_file("page.js");
   for (const std::string_view name : files) elements += element_of_file(name);
-  return fmt::format(fmt::runtime(web_file("page.html").value()),
+  return fmt::format(fmt::runtime(embedded_file("page.html").value()),
                      fmt::arg("title", html_text(title)), fmt::arg("data", script_text(document)),
-                     fmt::arg("licence", html_text(web_file("copyright").value_or(""))),
+                     fmt::arg("licence", html_text(embedded_file("copyright").value_or(""))),
                      fmt::arg("elements", elements));
 }
 

@@ -12,10 +12,7 @@ WORKDIR ${SOURCE_DIR:-/src}
 COPY scripts/setup.sh scripts/
 RUN bash -c 'source scripts/setup.sh && install_missing "${BUILD_PACKAGES[@]}"'
 COPY . .
-RUN scripts/build && ccache --show-stats \
- && install -D --strip -t /programs build/bin/weft build/bin/weft-hostagent build/bin/weft-switchd \
-      build/bin/weft-rxe build/bin/weft-verbs build/bin/libweft-rxe.so build/bin/libweft-verbs.so
-RUN cmake --install build --strip --prefix /library
+RUN scripts/install /installed && ccache --show-stats
 
 FROM ${BASE_IMAGE} AS tools
 # tcpdump would change to a user of its own, which takes two more capabilities.
@@ -32,19 +29,18 @@ RUN apt-get -qq -o Acquire::Retries=3 update \
 FROM tools
 # An argument and not a stage, since the classic builder makes every stage before its target.
 ARG RXE=
-COPY scripts/guest scripts/setup.sh /usr/local/src/weft/scripts/
-COPY containers/rxe/init.sh /usr/local/src/weft/containers/rxe/
+COPY scripts/guest scripts/setup.sh /usr/local/lib/weft/scripts/
+COPY containers/rxe/init.sh /usr/local/lib/weft/containers/rxe/
 RUN if [ -n "$RXE" ]; then \
-      /usr/local/src/weft/scripts/guest && mv /usr/local/src/weft/build/guest /usr/local/ \
+      /usr/local/lib/weft/scripts/guest \
       && apt-get -qq -o Dpkg::Use-Pty=0 purge --autoremove binutils busybox-static cpio kmod \
       && apt-get clean && rm -rf /var/lib/apt/lists/*; \
     fi
-COPY --from=build /programs/ /usr/local/bin/
-COPY --from=build /library/ /usr/local/
+COPY --from=build /installed/ /usr/local/
 RUN ldconfig
 # Fails if a library is missing above.
 RUN for program in weft weft-hostagent weft-switchd weft-rxe; do $program --help >/dev/null || exit; done \
- && ! ldd /usr/local/bin/weft-verbs | grep "not found"
+ && ! ldd /usr/local/lib/weft/bin/weft-verbs | grep "not found"
 WORKDIR /weft
 COPY examples examples
 CMD ["weft", "--help"]

@@ -224,7 +224,7 @@ class ComposeWriter {
     if (is_host) {
       // With these, what `docker exec` starts finds the host's device.
       map("environment", [&] {
-        text("LD_PRELOAD", std::string{"/usr/local/bin/"} +
+        text("LD_PRELOAD", std::string{"/usr/local/lib/weft/bin/"} +
                                (is_rxe ? rxe::kPreloadLibrary : device::kPreloadLibrary));
         text(device::kFabricVariable, folder());
         text(device::kHostVariable, name);

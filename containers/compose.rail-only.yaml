@@ -88,7 +88,7 @@ services:
     <<: *host
     hostname: "h0"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h0"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h0"]
@@ -97,7 +97,7 @@ services:
     <<: *host
     hostname: "h1"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h1"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h1"]
@@ -106,7 +106,7 @@ services:
     <<: *host
     hostname: "h2"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h2"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h2"]
@@ -115,7 +115,7 @@ services:
     <<: *host
     hostname: "h3"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h3"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h3"]
@@ -124,7 +124,7 @@ services:
     <<: *host
     hostname: "h4"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h4"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h4"]
@@ -133,7 +133,7 @@ services:
     <<: *host
     hostname: "h5"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h5"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h5"]
@@ -142,7 +142,7 @@ services:
     <<: *host
     hostname: "h6"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h6"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h6"]
@@ -151,7 +151,7 @@ services:
     <<: *host
     hostname: "h7"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h7"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h7"]
@@ -160,7 +160,7 @@ services:
     <<: *host
     hostname: "h8"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h8"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h8"]
@@ -169,7 +169,7 @@ services:
     <<: *host
     hostname: "h9"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h9"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h9"]
@@ -178,7 +178,7 @@ services:
     <<: *host
     hostname: "h10"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h10"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h10"]
@@ -187,7 +187,7 @@ services:
     <<: *host
     hostname: "h11"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h11"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h11"]
@@ -196,7 +196,7 @@ services:
     <<: *host
     hostname: "h12"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h12"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h12"]
@@ -205,7 +205,7 @@ services:
     <<: *host
     hostname: "h13"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h13"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h13"]
@@ -214,7 +214,7 @@ services:
     <<: *host
     hostname: "h14"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h14"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h14"]
@@ -223,7 +223,7 @@ services:
     <<: *host
     hostname: "h15"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h15"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h15"]

@@ -69,7 +69,7 @@ services:
     <<: *rxe-host
     hostname: "h0"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-rxe.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-rxe.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h0"
       WEFT_RXE_NODE: "h0"
@@ -79,7 +79,7 @@ services:
     <<: *rxe-host
     hostname: "h1"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-rxe.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-rxe.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h1"
       WEFT_RXE_NODE: "h1"

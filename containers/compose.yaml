@@ -74,7 +74,7 @@ services:
     <<: *host
     hostname: "h0"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h0"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h0"]
@@ -83,7 +83,7 @@ services:
     <<: *host
     hostname: "h1"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h1"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h1"]
@@ -92,7 +92,7 @@ services:
     <<: *host
     hostname: "h2"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h2"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h2"]
@@ -101,7 +101,7 @@ services:
     <<: *host
     hostname: "h3"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h3"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h3"]
@@ -110,7 +110,7 @@ services:
     <<: *host
     hostname: "h4"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h4"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h4"]
@@ -119,7 +119,7 @@ services:
     <<: *host
     hostname: "h5"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h5"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h5"]
@@ -128,7 +128,7 @@ services:
     <<: *host
     hostname: "h6"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h6"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h6"]
@@ -137,7 +137,7 @@ services:
     <<: *host
     hostname: "h7"
     environment:
-      LD_PRELOAD: "/usr/local/bin/libweft-verbs.so"
+      LD_PRELOAD: "/usr/local/lib/weft/bin/libweft-verbs.so"
       WEFT_FABRIC: "/run/weft/weft"
       WEFT_HOST: "h7"
     command: ["weft-hostagent", "--join", "/run/weft/weft", "--node", "h7"]

@@ -96,7 +96,7 @@ std::string try_image() {
 }
 
 MachineCheck check_rxe() {
-  MachineCheck check{.name = "rxe", .fix = "run scripts/build and scripts/guest"};
+  MachineCheck check{.name = "rxe", .fix = "run " + rxe::guest_maker()};
   try {
     const rxe::Way way = rxe::try_ways();
     check.ok = true;
@@ -122,8 +122,8 @@ std::vector<MachineCheck> check_machine() {
     }
     return check.ok;
   };
-  add("sim", try_simulation, "build Weft afresh with scripts/build");
-  add("daemons", try_daemons, "run scripts/build, and keep the programs in one folder");
+  add("sim", try_simulation, "build or install Weft afresh");
+  add("daemons", try_daemons, "build or install Weft afresh, and keep its programs in one folder");
   const bool isolates = add("namespaces", try_namespaces, "use sudo; in a container, --privileged");
   add("veth", try_veth, isolates ? "modprobe veth, or use `ports: memif`" : "get namespaces first");
   add("tun", try_tun,

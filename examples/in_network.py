@@ -7,6 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from weft_program import WEFT
+
 Settings = dict[str, Any]
 
 ON_HOSTS = ("ring", "tree", "halving-doubling")
@@ -49,9 +51,7 @@ def time_us(weft: Path, algorithm: str, size: str, settings: Settings) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--weft", type=Path, default=Path(__file__).resolve().parents[1] / "build/bin/weft"
-    )
+    parser.add_argument("--weft", type=Path, default=WEFT)
     weft = parser.parse_args().weft
     print(f"{'':28}{'best on hosts (us)':>28}{'sharp (us)':>12}{'speedup':>9}")
     for name, size, settings in CASES:

@@ -3,9 +3,12 @@
 
 import argparse
 import json
+import shutil
 import subprocess
 from pathlib import Path
 from typing import Any
+
+from weft_program import WEFT
 
 ALGORITHMS = [
     "ring",
@@ -60,10 +63,9 @@ def main() -> None:
     parser.add_argument("--op", default="sum", choices=["sum", "avg", "prod"])
     parser.add_argument("--error", default="rms", choices=["rms", "max"])
     parser.add_argument("--algorithms", default=",".join(ALGORITHMS), help="with commas between")
-    weft = Path(__file__).resolve().parents[1] / "build/bin/weft"
-    parser.add_argument("--weft", type=Path, default=weft)
+    parser.add_argument("--weft", type=Path, default=WEFT)
     arguments = parser.parse_args()
-    if not arguments.weft.is_file():
+    if not shutil.which(arguments.weft):
         parser.error(f"there is no {arguments.weft}; build it, or name the program with --weft")
 
     print("| algorithm |", " | ".join(WIDTHS), "|")

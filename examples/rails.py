@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from weft_program import WEFT
+
 HERE = Path(__file__).resolve().parent
 KINDS = ("rail-only", "rail-optimized")
 RAILS = 8
@@ -77,7 +79,7 @@ def main() -> None:
     parser.add_argument("--servers", type=int, default=64, help="of 8 GPUs each")
     parser.add_argument("--size", type=int, default=64, help="MiB; an all-to-all moves a quarter")
     parser.add_argument("--seed", type=int, default=1, help="of hashes and the scattered job")
-    parser.add_argument("--weft", type=Path, default=HERE.parent / "build/bin/weft")
+    parser.add_argument("--weft", type=Path, default=WEFT)
     arguments = parser.parse_args()
     comparison = Comparison(arguments.weft, arguments.servers, arguments.size, arguments.seed)
 

@@ -9,7 +9,7 @@
 set -euo pipefail
 
 # Every machine must see the same weft, with libweft-mpi.so beside it.
-weft=${WEFT:-build/bin/weft}
+weft=${WEFT:-$(command -v weft || echo build/bin/weft)}
 threads=$SLURM_CPUS_PER_TASK
 
 # Open MPI takes the machines from Slurm, and gives each rank a core for each of its threads.

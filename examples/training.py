@@ -7,6 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from weft_program import WEFT
+
 HERE = Path(__file__).resolve().parent
 RAIL_ONLY = {
     "kind": "rail-only",
@@ -43,7 +45,7 @@ def main() -> None:
     parser.add_argument("--layers", type=int, default=4, help="of the model's 24")
     parser.add_argument("--tokens", type=int, nargs="+", default=[2048, 8192, 32768], help="a GPU")
     parser.add_argument("--seed", type=int, default=1, help="of the hashes")
-    parser.add_argument("--weft", type=Path, default=HERE.parent / "build/bin/weft")
+    parser.add_argument("--weft", type=Path, default=WEFT)
     arguments = parser.parse_args()
 
     titles = "".join(f"{title.strip():>12}" for title in COLUMNS)

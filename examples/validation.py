@@ -11,6 +11,8 @@ from pathlib import Path
 from statistics import mean, median, quantiles
 from typing import Any
 
+from weft_program import WEFT
+
 HERE = Path(__file__).resolve().parent
 Settings = dict[str, Any]
 
@@ -245,7 +247,7 @@ def main() -> None:
     parser.add_argument("--websearch", type=Path, help="HPCC's WebSearch_distribution.txt")
     parser.add_argument("--largest", choices=H100_US, default="8GiB", help="size on the H100s")
     parser.add_argument("--json", action="store_true", help="a line for each row")
-    parser.add_argument("--weft", type=Path, default=HERE.parent / "build/bin/weft")
+    parser.add_argument("--weft", type=Path, default=WEFT)
     arguments = parser.parse_args()
     if not arguments.json:
         print(f"{'':54}{'reference':>10}{'median':>8}  range")

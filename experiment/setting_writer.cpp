@@ -75,19 +75,6 @@ struct NodeWriter {
   }
 };
 
-std::string default_text(const SettingView& view) {
-  if (const auto* variant = std::get_if<VariantView>(&view.shape)) {
-    return std::string{variant->kinds[variant->index].name};
-  }
-  if (const auto* group = std::get_if<GroupView>(&view.shape)) {
-    for (const DeclaredSetting& member : group->members()) {
-      if (member.key == group->shorthand && !member.required) return default_text(member.view);
-    }
-    return {};
-  }
-  return to_yaml_line(NodeWriter{}.write(view));
-}
-
 struct LimitsWriter {
   std::string operator()(std::monostate /*none*/) const { return {}; }
   template <class Number>
@@ -135,13 +122,28 @@ void describe_members(const GroupView& group, const std::string& prefix, Rows& r
     const std::string key = dotted(prefix, member.key);
     rows.push_back({.key = key,
                     .default_value = member.required ? "required" : default_text(member.view),
-                    .limits = std::visit(LimitsWriter{}, member.limits),
+                    .limits = limits_text(member.limits),
                     .help = member.help});
     describe_inside(member.view, key, rows);
   }
 }
 
 }  // namespace
+
+std::string default_text(const SettingView& view) {
+  if (const auto* variant = std::get_if<VariantView>(&view.shape)) {
+    return std::string{variant->kinds[variant->index].name};
+  }
+  if (const auto* group = std::get_if<GroupView>(&view.shape)) {
+    for (const DeclaredSetting& member : group->members()) {
+      if (member.key == group->shorthand && !member.required) return default_text(member.view);
+    }
+    return {};
+  }
+  return to_yaml_line(NodeWriter{}.write(view));
+}
+
+std::string limits_text(const AnyLimits& limits) { return std::visit(LimitsWriter{}, limits); }
 
 Document write_group(const GroupView& group) { return NodeWriter{}(group); }
 

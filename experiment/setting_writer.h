@@ -18,6 +18,10 @@ struct SettingHelp {
   bool operator==(const SettingHelp&) const = default;
 };
 
+/// As in a `SettingHelp`.
+std::string default_text(const SettingView& view);
+std::string limits_text(const AnyLimits& limits);
+
 Document write_group(const GroupView& group);
 /// Changes the group, since it tries every kind and makes an item of every list.
 std::vector<SettingHelp> describe_group(const GroupView& group);

@@ -52,6 +52,7 @@ std::optional<Failure> serve_until_failure(Channels& channels, const DaemonKind&
 
 int run_daemon(int argc, char** argv, const DaemonKind& kind) {
   CLI::App app{kind.summary, kind.program};
+  app.set_version_flag("--version", std::string{kind.program} + " " WEFT_VERSION);
   app.footer(
       "weft starts one for each such node, and sends it its plan: use `weft up FILE`, or\n"
       "`weft run FILE --on netns`.\n"

@@ -15,12 +15,16 @@ inline std::filesystem::path beside_program(std::string_view name) {
   return (std::filesystem::read_symlink("/proc/self/exe").parent_path() / name).lexically_normal();
 }
 
+/// The advice for a missing file that should lie beside this program.
+inline constexpr const char* kHowToRestore =
+    "building or installing Weft again puts it beside weft";
+
 /// The path of one of Weft's programs, which lie beside this one. Throws if it cannot be run.
 inline std::string find_program(std::string_view name) {
   std::string path = beside_program(name);
   if (access(path.c_str(), X_OK) == 0) return path;
   const char* reason = std::strerror(errno);
-  throw EmulatorError("cannot run " + path + ": " + reason + "; scripts/build puts it beside weft");
+  throw EmulatorError("cannot run " + path + ": " + reason + "; " + kHowToRestore);
 }
 
 /// For `exec`. It points into `words`.

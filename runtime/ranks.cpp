@@ -30,10 +30,10 @@ std::unique_ptr<Ranks> join_ranks() {
   void* const handle = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* const join = handle != nullptr ? dlsym(handle, "weft_join_mpi") : nullptr;
   if (join == nullptr) {
-    throw EmulatorError(
-        fmt::format("this is one of several ranks, and MPI cannot be loaded ({}); install "
-                    "libopenmpi-dev and build again, or use --threads without mpirun",
-                    dlerror()));
+    throw EmulatorError(fmt::format(
+        "this is one of several ranks, and MPI cannot be loaded ({}); install the package "
+        "weft-mpi, or libopenmpi-dev and build again, or use --threads without mpirun",
+        dlerror()));
   }
   return std::unique_ptr<Ranks>{reinterpret_cast<decltype(&weft_join_mpi)>(join)()};
 }

@@ -39,8 +39,8 @@ Descriptor spawn_with_stream(std::vector<std::string> command) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error == 0) return ours;
-  throw EmulatorError(fmt::format("cannot run {}: {}; scripts/build puts it beside weft",
-                                  command.front(), std::strerror(error)));
+  throw EmulatorError(
+      fmt::format("cannot run {}: {}; {}", command.front(), std::strerror(error), kHowToRestore));
 }
 
 std::string read_to_end(const Descriptor& stream) {

@@ -10,6 +10,8 @@ readonly BUILD_PACKAGES=(
   libibverbs-dev libisal-dev libjemalloc-dev libjs-chart.js libnl-route-3-dev libprotobuf-dev
   librdmacm-dev libspdlog-dev libyaml-cpp-dev nlohmann-json3-dev protobuf-compiler
 )
+# shellcheck disable=SC2034
+readonly PACKAGING_PACKAGES=(dpkg-dev file)
 JOBS=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # As for `weft`, status 3 means that the machine lacks something.

@@ -61,9 +61,8 @@ void boot(const Qemu& qemu, const HostOptions& options, int agent, std::chrono::
       const auto text = read_console(qemu);
       if (!text) {
         write_all(STDERR_FILENO, log);
-        throw EmulatorError(fmt::format(
-            "the soft-RoCE guest stopped while it booted ({}); run scripts/build and scripts/guest",
-            log.substr(0, log.find('\n'))));
+        throw EmulatorError(fmt::format("the soft-RoCE guest stopped while it booted ({}); run {}",
+                                        log.substr(0, log.find('\n')), guest_maker()));
       }
       log += *text;
     }

@@ -7,13 +7,17 @@
 
 namespace weft::rxe {
 
+std::string guest_maker() {
+  return exists(runtime::beside_program("../scripts/guest")) ? "weft-guest" : "scripts/guest";
+}
+
 GuestFiles::GuestFiles()
     : kernel(runtime::beside_program("../guest/vmlinux")),
       initramfs(runtime::beside_program("../guest/initramfs")) {
   std::ifstream{runtime::beside_program("../guest/release")} >> release;
   if (release.empty() || !exists(kernel) || !exists(initramfs)) {
     throw EmulatorError("there is no soft-RoCE guest in " + kernel.parent_path().string() +
-                        "; run scripts/guest to make it");
+                        "; run " + guest_maker() + " to make it");
   }
 }
 

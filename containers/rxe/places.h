@@ -6,7 +6,10 @@
 
 namespace weft::rxe {
 
-/// Made by scripts/guest. Throws an `EmulatorError` that says so if they are missing.
+/// The command that makes the guest and installs QEMU: in an installation, or in the sources.
+std::string guest_maker();
+
+/// Made by that. Throws an `EmulatorError` that says so if they are missing.
 struct GuestFiles {
   GuestFiles();
 

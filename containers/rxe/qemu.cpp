@@ -36,7 +36,7 @@ std::string find_qemu() {
     std::string program = folder + "/qemu-system-x86_64";
     if (folder.starts_with('/') && access(program.c_str(), X_OK) == 0) return program;
   }
-  throw EmulatorError("there is no qemu-system-x86_64; run scripts/guest to install it");
+  throw EmulatorError("there is no qemu-system-x86_64; run " + guest_maker() + " to install it");
 }
 
 /// An emulated guest reads the machine's own counter. Left to measure its rate, the guest fails or

@@ -72,9 +72,11 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 
 @functools.cache
 def load() -> ctypes.CDLL:
-    """From $WEFT_LIBRARY, else from the build beside this package, else as the loader finds it."""
-    built = Path(__file__).resolve().parent.parent.parent / "build" / "lib" / SONAME
-    path = os.environ.get("WEFT_LIBRARY") or (str(built) if built.exists() else SONAME)
+    """From $WEFT_LIBRARY, the build or installation that holds this package, or the loader."""
+    package = Path(__file__).resolve().parent
+    near = (package / "../../build/lib" / SONAME, package / "../../.." / SONAME)
+    found = next((str(each) for each in near if each.exists()), SONAME)
+    path = os.environ.get("WEFT_LIBRARY") or found
     try:
         library = ctypes.CDLL(path)
     except OSError as error:
