@@ -15,21 +15,10 @@ from pathlib import Path
 import docker_images
 import pytest
 import yaml
-from conftest import ROOT, Weft
-from docker_fabrics import (
-    PATIENCE_S,
-    V1,
-    V2,
-    Project,
-    containers,
-    eventually,
-    fresh_name,
-    inspect,
-    remains,
-    run,
-    running,
-    succeeds,
-)
+from conftest import ROOT, Weft, timeless
+from docker_fabrics import V1, V2, Project, containers, fresh_name, inspect, remains, run, running
+from manual import ON_DOCKER, blocks_of
+from processes import PATIENCE_S, eventually, succeeds
 from verbs_programs import perftest_row
 
 IMAGE = os.environ.get("WEFT_TEST_IMAGE", "localhost/weft-test")
@@ -48,10 +37,7 @@ def require(compose):
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory):
     """All that the image is built from, but no image."""
-    if os.geteuid() != 0:
-        pytest.skip("debootstrap needs root")
-    if not (shutil.which("docker") and succeeds("docker", "version")):
-        pytest.skip("no Docker engine answers")
+    docker_images.require_engine()
     with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as cleanup:
         if (compose := ROOT / "build/tools/compose/bin/docker-compose").exists():
             plugins = tmp_path_factory.mktemp("docker") / "cli-plugins"
@@ -95,15 +81,8 @@ def fabric(request, image, tmp_path_factory):
         assert remains(fresh) == []
 
 
-def virtual_part(output):
-    """All of a result but what depends on the runtime or the machine."""
-    result = json.loads(output)
-    del result["runtime"], result["wall_s"]
-    return result
-
-
 def result_of(weft, *arguments):
-    return virtual_part(weft(*arguments, "--json").stdout)
+    return timeless(weft(*arguments, "--json").stdout)
 
 
 def simulated_under_fire(weft):
@@ -133,10 +112,11 @@ def test_the_file_grows_in_step_with_the_nodes(weft):
     assert size(32) < 4 * size(8)
 
 
-def follow_the_readme(block, page="README.md", heading="On Docker"):
+def follow(page, heading):
+    """Runs the commands for Docker that stand under a heading, as one script."""
     assert not containers("weft"), "this test needs the name weft; take that fabric down"
-    section = (ROOT / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    script = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)[block]
+    blocks = [each for each in blocks_of(page) if (each.heading, each.place) == (heading, "docker")]
+    script = "".join(each.commands for each in blocks)
     try:
         output = run("bash", "-ec", script, cwd=ROOT, timeout=BUILD_PATIENCE_S)
         assert not containers("weft")
@@ -146,21 +126,28 @@ def follow_the_readme(block, page="README.md", heading="On Docker"):
 
 
 def test_the_readme_works_as_typed_and_builds_the_image(engine):
-    output = follow_the_readme(0)
+    output = follow(*ON_DOCKER["readme"])
     assert "allreduce over 8 ranks" in output
     assert " 0% packet loss" in output
+
+
+def test_the_walk_through_of_a_fabric_works_as_typed(image):
+    output = follow(*ON_DOCKER["fabric"])
     assert perftest_row(output)[1] == pytest.approx(100 * 4096 / 4178, rel=0.01)
+    assert re.findall(r"^ 2 +(\S+)", output, re.MULTILINE)[-1] == "spine1"
+    assert "7 of 7 flows finished" in output
+    assert "Fabric lab is ready" in output
 
 
-def test_the_readme_reaches_soft_roce_with_compose_alone(engine):
-    output = follow_the_readme(1)
+def test_the_walk_through_reaches_soft_roce_with_compose_alone(engine):
+    output = follow(*ON_DOCKER["rxe"])
     assert re.search(r"hca_id:\s+rxe0", output)
     assert "PORT_ACTIVE" in output
     assert float(re.search(r"^ 65536 +100 +\S+ +(\S+)", output, re.MULTILINE)[1]) > 0
 
 
 def test_the_rail_only_file_gives_the_simulations_times_and_survives_a_dead_nic(weft, image):
-    output = follow_the_readme(0, "docs/docker.md", "Rail-only")
+    output = follow("docs/docker.md", "Rail-only")
     sweep = ("allreduce", "rail-only", "-b", "256K", "-e", "256K")
     table = weft("bench", *sweep, "--algorithms", "hierarchical,hierarchical-sharp").stdout
     (row,) = (line for line in table.splitlines() if line.startswith(" "))
@@ -230,7 +217,7 @@ def test_runs_on_a_standing_fabric_match_the_simulation(weft, fabric):
     assert result_of(weft, "run", ROOT / UNDER_FIRE, *standing) == expected
     for service in ("control", "h3"):
         output = fabric.exec(service, "weft", "run", UNDER_FIRE, "--on", "standing", "--json")
-        assert virtual_part(output) == expected
+        assert timeless(output) == expected
 
 
 def test_ordinary_tools_work_between_hosts(weft, fabric):
