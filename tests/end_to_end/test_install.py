@@ -97,7 +97,7 @@ def test_the_manual_page_is_clean_and_has_every_command_and_option(installed, pr
         ("weft run star --set switch.ecn.km", {"switch.ecn.kmin", "switch.ecn.kmax"}),
         ("weft sweep star --vary nic.cc=h", {"hpcc"}),
         ("weft bench all", {"allreduce", "allgather", "alltoall"}),
-        ("weft bench allreduce star --algorithms ring,sh", {"ring,sharp"}),
+        ("weft bench allreduce star --algorithms ring,tr", {"ring,tree"}),
         ("weft nonsense ", set()),
     ],
 )

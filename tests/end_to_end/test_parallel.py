@@ -127,7 +127,7 @@ def test_a_build_without_mpi_refuses_to_be_one_of_several_ranks(weft):
         check=False,
     )
     assert (done.returncode, done.stdout) == (3, "")
-    assert "install libopenmpi-dev" in done.stderr
+    assert "install the package weft-mpi, or libopenmpi-dev" in done.stderr
 
 
 def test_a_script_under_mpirun_can_run_weft_alone(weft, monkeypatch):
