@@ -12,12 +12,27 @@ namespace {
 std::atomic<int> noted{0};
 constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
 
+/// `timeout` sends its signal twice at once, and a shell and its terminal may each send a hang-up.
+constexpr std::chrono::seconds kEchoTime{1};
+std::atomic<std::chrono::steady_clock::time_point> noted_at;
+
+void note_signal(int signal) {
+  const auto now = std::chrono::steady_clock::now();
+  if (noted == 0) {
+    noted_at = now;
+    noted = signal;
+  } else if (now - noted_at.load() > kEchoTime) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
+
 }  // namespace
 
 void note_stop_signals() {
   struct sigaction action {};
-  action.sa_handler = [](int signal) { noted = signal; };
-  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  action.sa_handler = note_signal;
+  action.sa_flags = SA_RESTART;
   for (const int signal : kStopSignals) {
     struct sigaction old {};
     sigaction(signal, nullptr, &old);

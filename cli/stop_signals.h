@@ -9,8 +9,8 @@
 
 namespace weft::cli {
 
-/// From now on the first of each of those signals is only noted. A second ends the process, in
-/// case it is stuck.
+/// From now on the first of those signals is only noted. Another, over a second later, ends the
+/// process, in case it is stuck.
 void note_stop_signals();
 /// Zero if none has come.
 int stop_signal();

@@ -80,6 +80,17 @@ def test_a_standing_fabric_gives_what_finished_and_stays_usable(weft):
         assert (whole["partial"], whole["flows"][0]) == (False, finished_flow(weft))
 
 
+def test_timeout_may_send_its_signal_twice(weft):
+    words = ("timeout", "1000", weft.path, "run", *STAR, beside_a_flow_of("1000s"), "-o", "out")
+    with running(*words, cwd=weft.folder, stderr=subprocess.PIPE) as timeout:
+        try:
+            await_progress(timeout)
+        finally:
+            timeout.send_signal(signal.SIGALRM)
+        timeout.communicate(timeout=PATIENCE_S)
+    assert kept(weft)["flows"][0] == finished_flow(weft)
+
+
 def test_the_report_says_that_it_is_partial(weft, browser):
     flows_until_ctrl_c(weft)
     text = "".join(browser.open(weft.folder / "out/report.html").texts("main"))
