@@ -71,6 +71,11 @@ class Collector {
     add_ideal_times(plan_, result_.flows);
     if (result_.is_partial) {
       result_.findings = diagnosis_.conclude_partial(result_);
+      training_.add_findings(result_.findings);
+      // Whoever still waits might yet have been served.
+      std::erase_if(result_.findings, [](const Finding& finding) {
+        return finding.kind == "stalled" || finding.kind == "lost-messages";
+      });
       return std::move(result_);
     }
     result_.ports = port_results(plan_, outcome_, result_);

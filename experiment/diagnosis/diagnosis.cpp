@@ -192,13 +192,10 @@ std::vector<Finding> Diagnosis::conclude(const Plan& plan, const runtime::Outcom
 
 std::vector<Finding> Diagnosis::conclude_partial(const Result& result) {
   std::vector<Finding> all = findings_.list();
-  std::erase_if(all, [](const Finding& finding) {
-    return finding.kind == "stalled" || finding.kind == "lost-messages";
-  });
   all.insert(all.begin(),
              {"interrupted",
               fmt::format("The run was interrupted after {} of fabric time, so this result is "
-                          "partial. The times of what finished are exact, but leave out all that "
+                          "partial. The times of what finished stand, but leave out all that "
                           "takes longer. Counts go up to then, and the ports were not examined.",
                           about(result.simulated))});
   return all;

@@ -20,7 +20,7 @@ class Diagnosis {
   /// Adds what the fabric as a whole shows, and puts that first: it is nearer to the cause.
   std::vector<Finding> conclude(const Plan& plan, const runtime::Outcome& outcome,
                                 const Result& result);
-  /// For a run that was stopped, where waiting is no fault: what befell the jobs until then.
+  /// For a run that was stopped: what befell the jobs until then.
   std::vector<Finding> conclude_partial(const Result& result);
 
  private:
