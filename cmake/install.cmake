@@ -33,6 +33,11 @@ install(DIRECTORY examples topologies/presets DESTINATION share/weft USE_SOURCE_
   PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY python/weft DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE DESTINATION share/doc/weft RENAME copyright)
+# The programs hold code of these packages. The smallest Debian images lack such files.
+foreach(package libcli11-dev libdpdk-dev libjemalloc-dev libjs-chart.js nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/weft/licences
+    RENAME ${package} OPTIONAL)
+endforeach()
 # The image is built without these.
 install(FILES docs/experiment.schema.json DESTINATION share/weft OPTIONAL)
 install(FILES README.md CONTRIBUTING.md DESTINATION share/doc/weft OPTIONAL)

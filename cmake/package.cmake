@@ -13,8 +13,7 @@ set(CPACK_DEBIAN_MAIN_DESCRIPTION
   "Weft plays a fabric packet by packet, as a simulation or on real processes in
 network namespaces or containers, and gives the same result on each.")
 set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "docker-compose, docker.io, perftest, python3, weft-mpi")
-set(CPACK_DEBIAN_MAIN_PACKAGE_CONTROL_EXTRA
-  ${CMAKE_CURRENT_LIST_DIR}/debian/prerm ${CMAKE_CURRENT_LIST_DIR}/debian/triggers)
+set(CPACK_DEBIAN_MAIN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/prerm)
 
 set(CPACK_DEBIAN_MPI_PACKAGE_NAME weft-mpi)
 set(CPACK_DEBIAN_MPI_DESCRIPTION "This module lets mpirun divide a simulation or a sweep.")
