@@ -48,19 +48,21 @@ class Bench {
     runner_.stop_on_signals();
     if (!arguments_.run.out) return;
     refuse_to_replace_inputs(*arguments_.run.out, runner_.file().experiment());
+    refuse_to_replace_source(*arguments_.run.out, arguments_.run.file.source);
     Draft& draft = draft_.emplace(*arguments_.run.out);
     keep_experiment(draft.path(), experiment_, rerun_command(arguments_, sweep_));
     draft.mark_start();
   }
 
-  /// After a signal the rest of the row still runs, and stops at once, so that the row is whole.
   void run_first_seed() {
     if (prints()) print_bench_heading(experiment_, arguments_, sweep_);
     Race race;
     for (const Bytes size : sweep_.sizes) {
       BenchRow& row = rows_.emplace_back();
-      for (const experiment::Algorithm algorithm : sweep_.algorithms)
-        run_next_seed(row.emplace_back(BenchPoint{size, algorithm}));
+      for (const experiment::Algorithm algorithm : sweep_.algorithms) {
+        BenchPoint& point = row.emplace_back(BenchPoint{size, algorithm});
+        stop_signal() == 0 ? run_next_seed(point) : leave_out(point);
+      }
       if (prints()) {
         if (const auto crossover = race.add(row)) print_comment(words_for(*crossover));
         print_bench_row(sweep_, row);
@@ -68,7 +70,7 @@ class Bench {
       if (stop_signal() != 0) break;
     }
     describe_first_seed();
-    const std::size_t done = rows_.size() - (runner_.was_stopped() ? 1 : 0);
+    const std::size_t done = rows_.size() - (was_interrupted(rows_.back()) ? 1 : 0);
     if (done < sweep_.sizes.size()) note_interruption(done, sweep_.sizes.size(), "sizes");
   }
 
@@ -120,6 +122,18 @@ class Bench {
     point.line_bytes = lines_->sent_in(result);
     result.ports = std::vector<experiment::PortResult>{};  // A large fabric's would add up.
     point.first = std::move(result);
+  }
+
+  void leave_out(BenchPoint& point) const {
+    point.runs = {{experiment_.seed, RunStatus::kNotRun, "it was interrupted"}};
+    point.collectives = {{.operation = sweep_.operation,
+                          .requested = point.algorithm,
+                          .algorithm = point.algorithm,
+                          .reduction = sweep_.reduction,
+                          .ranks = sweep_.ranks,
+                          .size = point.size,
+                          .started = false}};
+    point.first = {.collectives = point.collectives, .succeeded = false, .is_partial = true};
   }
 
   /// False if a signal cut it short.

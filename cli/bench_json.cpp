@@ -116,7 +116,7 @@ experiment::Result sum_of(BenchRows rows) {
       if (one.lateness)
         (all.lateness ? *all.lateness : all.lateness.emplace()).merge(*one.lateness);
       all.slowdown = std::max(all.slowdown, one.slowdown);
-      all.rxe = one.rxe;
+      if (one.rxe) all.rxe = one.rxe;
       all.succeeded = all.succeeded && one.succeeded;
     }
   }

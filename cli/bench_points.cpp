@@ -38,13 +38,18 @@ std::optional<double> BenchPoint::speedup_over(const BenchPoint& other, std::siz
   return own && others ? std::optional{*others / *own} : std::nullopt;
 }
 
+bool was_interrupted(const BenchRow& row) {
+  return std::ranges::any_of(
+      row, [](const BenchPoint& point) { return point.runs.front().status == RunStatus::kNotRun; });
+}
+
 std::optional<Crossover> Race::add(const BenchRow& row) {
   std::vector<const BenchPoint*> fair;
   for (const BenchPoint& point : row) {
     if (mean_time_of(point)) fair.push_back(&point);
   }
   winner_ = nullptr;
-  if (fair.size() < 2) return std::nullopt;
+  if (fair.size() < 2 || was_interrupted(row)) return std::nullopt;
   // A tie changes nothing. `auto` ties with what it chose, which then gets the credit.
   winner_ = std::ranges::min(fair, {}, [&](const BenchPoint* point) {
     return std::tuple{*mean_time_of(*point),

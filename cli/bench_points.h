@@ -29,6 +29,9 @@ struct BenchPoint {
 using BenchRow = std::vector<BenchPoint>;
 using BenchRows = std::span<const BenchRow>;
 
+/// Whether a signal kept any of its first runs from its end.
+bool was_interrupted(const BenchRow& row);
+
 /// A size at which another algorithm is the fastest than at the one before.
 struct Crossover {
   const BenchPoint* before = nullptr;
@@ -42,7 +45,7 @@ class Race {
  public:
   /// The row must stay where it is.
   std::optional<Crossover> add(const BenchRow& row);
-  /// Of the last row. Null unless two had a fair time.
+  /// Of the last row. Null unless two had a fair time and none was interrupted.
   [[nodiscard]] const BenchPoint* winner() const { return winner_; }
 
  private:

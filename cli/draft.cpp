@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <csignal>
 #include <set>
 
+#include "cli/lasting_output.h"
 #include "runtime/descriptor.h"
 #include "runtime/whole_file.h"
 
@@ -72,8 +72,7 @@ void make_output_folder(const fs::path& folder) {
 Draft::Draft(fs::path folder) : folder_(std::move(folder)) {
   make_output_folder(folder_);
   path_ = make_numbered(folder_, "incomplete");
-  // The files are still wanted if nobody reads the output any more.
-  std::signal(SIGPIPE, SIG_IGN);
+  outlast_readers();
 }
 
 Draft::~Draft() {
@@ -106,9 +105,7 @@ void Draft::publish(const std::vector<std::string>& superseded) {
   if (!earlier.empty()) {
     const fs::path aside = make_numbered(folder_, "earlier");
     move_files(earlier, folder_, aside);
-    const std::string note =
-        fmt::format("Moved the earlier {} to {}\n", fmt::join(earlier, ", "), aside.string());
-    std::fputs(note.c_str(), stderr);
+    fmt::print(stderr, "Moved the earlier {} to {}\n", fmt::join(earlier, ", "), aside.string());
   }
   entries_at_start_ = 0;
   move_files(names, path_, folder_);

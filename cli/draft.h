@@ -35,8 +35,8 @@ class Draft {
   std::size_t entries_at_start_ = 0;
 };
 
-/// Calls `keep` first, since a reader that has gone may end the process in `print`. If `keep`
-/// throws, the result is still printed.
+/// Calls `keep` first, since `print` may wait long for its reader. If `keep` throws, the result is
+/// still printed.
 void keep_and_print(const std::function<void()>& keep, const std::function<void()>& print);
 
 }  // namespace weft::cli

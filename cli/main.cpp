@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "cli/lasting_output.h"
 #include "core/errors.h"
 
 namespace weft::cli {
@@ -23,7 +24,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, [](int /*signal*/) {});
   try {
     const int status = weft::cli::dispatch(argc, argv);
-    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+    if (weft::cli::output_is_whole()) return status;
     return fail(weft::cli::kEmulatorFailed, "weft: cannot write to standard output");
   } catch (const weft::InputError& error) {
     return fail(weft::cli::kBadInput, error.what());

@@ -68,11 +68,8 @@ void ProgressLine::show(runtime::Progress progress) {
                        time_left_text(spent.count() * (1 - now.done) / (now.done - first_->done)));
   }
   drawn_ = isatty(STDERR_FILENO) != 0;
-  const std::string line = fmt::format(
-      "{}{}: {:.0f}% done at {:.3f} ms of fabric time{}{}", drawn_ ? kEraseLine : "", label_,
-      100 * now.done, in_nanoseconds(progress.now) / 1e6, left, drawn_ ? "" : "\n");
-  // Unlike `fmt::print`, this does not end the run if the reader has gone.
-  std::fputs(line.c_str(), stderr);
+  fmt::print(stderr, "{}{}: {:.0f}% done at {:.3f} ms of fabric time{}{}", drawn_ ? kEraseLine : "",
+             label_, 100 * now.done, in_nanoseconds(progress.now) / 1e6, left, drawn_ ? "" : "\n");
   if (!drawn_) due_ = now.at + std::chrono::seconds{5};
 }
 

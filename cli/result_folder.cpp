@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
+
 #include "cli/csv.h"
 #include "cli/flow_statistics.h"
 #include "cli/kept_experiment.h"
@@ -47,6 +49,15 @@ std::vector<std::string> result_file_names() {
   return names;
 }
 
+/// Weft names the first interface `NODE:PEER`, within the first few bytes of `NODE.pcapng`.
+bool is_capture_of_a_node(const fs::path& path) {
+  if (path.extension() != ".pcapng" || !is_regular_file(path)) return false;
+  const std::string name = path.stem().string() + ":";
+  std::string start(64 + name.size(), '\0');
+  std::ifstream{path}.read(start.data(), std::ssize(start));
+  return start.find(name) != std::string::npos;
+}
+
 void write_table(const fs::path& folder, std::string_view name, const Json& rows) {
   if (!rows.empty()) write_file(folder / fmt::format("{}.csv", name), csv_text(rows));
 }
@@ -81,11 +92,21 @@ void refuse_to_replace_inputs(const fs::path& folder, const experiment::Experime
   }
 }
 
+void refuse_to_replace_source(const fs::path& folder, const std::string& source) {
+  std::error_code missing;
+  if (!equivalent(folder / kKeptExperiment, source, missing) || holds_a_result(folder)) return;
+  throw InputError(
+      fmt::format("--out {} would replace {}, which is no result's; name another folder",
+                  folder.string(), source));
+}
+
+bool holds_a_result(const fs::path& folder) { return exists(folder / "result.json"); }
+
 std::vector<std::string> files_of_a_result(const fs::path& folder) {
   std::vector<std::string> names = result_file_names();
-  if (!exists(folder / "result.json")) return names;
+  if (!holds_a_result(folder)) return names;
   for (const fs::path& path : fs::directory_iterator{folder}) {
-    if (path.extension() == ".pcapng") names.push_back(path.filename());
+    if (is_capture_of_a_node(path)) names.push_back(path.filename());
   }
   return names;
 }

@@ -12,6 +12,11 @@ namespace weft::cli {
 void refuse_to_replace_inputs(const std::filesystem::path& folder,
                               const experiment::Experiment& experiment);
 
+/// Throws if `source` is an `experiment.yaml` of the user's own in the folder. The resolved one
+/// would take its place, and go on reading copies of its files.
+void refuse_to_replace_source(const std::filesystem::path& folder, const std::string& source);
+
+bool holds_a_result(const std::filesystem::path& folder);
 /// The names of all that an earlier result may have left in the folder, captures too.
 std::vector<std::string> files_of_a_result(const std::filesystem::path& folder);
 

@@ -110,7 +110,13 @@ class RunCommand {
   }
 
   void open_draft(runtime::RunOptions& options) {
-    if (arguments_.out) refuse_to_replace_inputs(*arguments_.out, experiment_);
+    if (arguments_.out) {
+      refuse_to_replace_inputs(*arguments_.out, experiment_);
+      refuse_to_replace_source(*arguments_.out, arguments_.file.source);
+    } else if (holds_a_result(".")) {
+      throw InputError(
+          "--pcap would put a capture beside the result.json of another run; add -o DIR");
+    }
     Draft& draft = draft_.emplace(arguments_.out.value_or("."));
     if (arguments_.out) keep_experiment(draft.path(), experiment_, rerun_command());
     draft.mark_start();

@@ -91,6 +91,8 @@ experiment::Result Runner::run(const experiment::Plan& plan, const std::string& 
   }
   wall_time_ += Clock::now() - start;
   was_stopped_ = was_stopped_ || outcome.is_partial;
+  if (outcome.is_partial)
+    fmt::print(stderr, "\nKeeping what has finished. Another Ctrl-C would discard it.\n");
   experiment::Result result = collect(plan, outcome);
   if (standing_) standing_->add_findings(result);
   if (runtime() == "sim" && !containers::active_rxe_hosts(plan.fabric).empty()) {

@@ -106,7 +106,8 @@ void print_step_parts(const experiment::StepParts& parts, double step) {
 }
 
 void print_communication(const experiment::TrainingResult& job) {
-  std::vector<Cells> rows{{"communication", "algorithm", "count", "MB in all", "exposed (ms)"}};
+  std::vector<Cells> rows{{job.parts ? "communication" : "planned communication", "algorithm",
+                           "count", "MB in all", "exposed (ms)"}};
   for (const experiment::CommunicationResult& one : job.communication) {
     const std::string traffic =
         one.traffic == experiment::Traffic::kOther ? "" : fmt::format("{} ", name_of(one.traffic));

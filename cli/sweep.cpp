@@ -7,6 +7,7 @@
 #include "cli/draft.h"
 #include "cli/fallbacks.h"
 #include "cli/input_files.h"
+#include "cli/lasting_output.h"
 #include "cli/ranked.h"
 #include "cli/result_folder.h"
 #include "cli/runner.h"
@@ -43,6 +44,7 @@ class SweepRunner {
     if (!arguments.run.out) return;
     refuse_to_move_inputs(*arguments.run.out);
     store_.emplace(*arguments.run.out);
+    outlast_readers();
   }
 
   /// Those that the folder lacks, until all are done or a stop signal comes.

@@ -238,7 +238,8 @@ class Collector {
     collective.choice = job.choice;
     const JobShares& first = shares_[number(id)];
     collective.waiting =
-        waiting_of(plan_.fabric, id, job, first, shares, result_.collectives.size() - 1);
+        waiting_of(plan_.fabric, id, job, first, shares, result_.collectives.size() - 1,
+                   outcome_.is_partial ? outcome_.end : kNever);
     if (training_.owns(id)) TrainingCollector::set_start(collective, job, first, result_.simulated);
     Time last;
     std::vector<std::span<const std::byte>> results;

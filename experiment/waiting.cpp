@@ -29,7 +29,7 @@ void add_waits(Waiting& waiting, std::span<const RankTimes> ranks) {
 
 Waiting waiting_of(const FabricPlan& fabric, JobId id, const CollectiveJob& job,
                    const std::map<NodeId, const JobReport*>& first,
-                   const std::map<NodeId, const JobReport*>& last, std::size_t index) {
+                   const std::map<NodeId, const JobReport*>& last, std::size_t index, Time stop) {
   std::vector<RankTimes> ranks;
   for (const NodeId host : job.ranks) {
     const hostagent::Assignment& task = fabric.task(host, id);
@@ -38,6 +38,7 @@ Waiting waiting_of(const FabricPlan& fabric, JobId id, const CollectiveJob& job,
         static_cast<Rank>(ranks.size()), fabric.name(host), {}, last.at(host)->finished};
     if (!task.is_held) times.start = task.start;
     if (share.started) times.start = *share.started + task.launch;
+    if (times.start > stop && !times.finish) times.start.reset();
     ranks.push_back(std::move(times));
   }
   std::ranges::stable_sort(ranks, {}, start_or_never);

@@ -10,7 +10,8 @@ namespace weft::experiment {
 struct RankTimes {
   Rank rank{};
   std::string host;
-  /// After its launch time. Nothing if it was held and never released.
+  /// After its launch time. Nothing if it was held and never released, or the run was stopped
+  /// before.
   std::optional<Time> start;
   std::optional<Time> finish;
 };
@@ -30,9 +31,9 @@ struct Waiting {
 };
 
 /// `first` and `last` are the reports, by node, of the attempts that the ranks entered and left.
-/// It is the result's collective number `index`.
+/// It is the result's collective number `index`. A start after `stop` has not happened.
 Waiting waiting_of(const FabricPlan& fabric, JobId id, const CollectiveJob& job,
                    const std::map<NodeId, const JobReport*>& first,
-                   const std::map<NodeId, const JobReport*>& last, std::size_t index);
+                   const std::map<NodeId, const JobReport*>& last, std::size_t index, Time stop);
 
 }  // namespace weft::experiment

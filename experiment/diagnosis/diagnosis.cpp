@@ -196,7 +196,7 @@ std::vector<Finding> Diagnosis::conclude_partial(const Result& result) {
              {"interrupted",
               fmt::format("The run was interrupted after {} of fabric time, so this result is "
                           "partial. The times of what finished stand, but leave out all that "
-                          "takes longer. Counts go up to then, and the ports were not examined.",
+                          "takes longer. Totals go up to then, and the ports were not examined.",
                           about(result.simulated))});
   return all;
 }

@@ -109,6 +109,29 @@ def test_bench_keeps_the_sizes_that_it_has_done(weft):
     assert result["speedups"][-1]["speedup"] is None
 
 
+def test_a_size_that_some_algorithms_did_not_finish_has_no_winner(weft):
+    # Chunks so small keep the switches busy long after the hosts' algorithms are done.
+    sweep = ("bench", "allreduce", *STAR, "-c", "0", "-b", "256M", "-e", "256M")
+    slow = ("--set=sharp={chunk: 64, slots: 1}", "--algorithms=ring,tree,sharp")
+    with interrupted(weft, *sweep, *slow) as process:
+        await_progress(process, "sharp 256MiB")
+    result = kept(weft)
+    assert [row["time_ns"] is None for row in result["collectives"]] == [False, False, True]
+    assert (result["winners"][0]["algorithm"], result["crossovers"]) == (None, [])
+
+
+def test_a_rank_whose_start_was_still_to_come_has_none(weft):
+    items = workload(
+        {"kind": "barrier"}, {"kind": "flow", "from": "h0", "to": "h1", "duration": "99s"}
+    )
+    late = "--set=collectives.stragglers={hosts: [h2], delay: 100s}"
+    with interrupted(weft, "run", *STAR, items, late) as process:
+        await_progress(process)
+    (barrier,) = kept(weft)["collectives"]
+    assert [rank["start_ns"] for rank in barrier["rank_times"]] == [0, 0, None]
+    assert barrier["wait_ns"] is None
+
+
 @pytest.mark.parametrize(
     "command",
     [("run", *STAR, workload(SHORT)), ("bench", "allreduce", *STAR, "-b", "1M", "-e", "1M")],

@@ -72,8 +72,20 @@ def test_no_capture_is_overwritten_or_left_beside_another_result(weft):
     assert len((weft.folder / "h0.pcapng").read_bytes()) < len(first)
 
     weft(*RUN, "--pcap", "h0", "-o", "out")
+    out = weft.folder / "out"
+    (out / "tcpdump.pcapng").write_bytes(first)
     weft(*RUN, "-o", "out")
-    assert list(weft.folder.glob("out/**/*.pcapng")) == [weft.folder / "out/earlier-1/h0.pcapng"]
+    assert set(out.glob("**/*.pcapng")) == {out / "earlier-1/h0.pcapng", out / "tcpdump.pcapng"}
+    weft.folder = out
+    assert "add -o DIR" in weft(*RUN, "--pcap", "h0", status=2).stderr
+
+
+@pytest.mark.parametrize("command", [["run"], ["bench", "barrier"]], ids=["run", "bench"])
+def test_the_users_own_experiment_is_not_replaced_by_the_resolved_one(weft, command):
+    source = weft.folder / "experiment.yaml"
+    source.write_text("topology: {kind: leaf-spine}\n")
+    assert "would replace" in weft(*command, source.name, "--out", ".", status=2).stderr
+    assert list(weft.folder.iterdir()) == [source]
 
 
 def test_an_earlier_result_stays_in_place_if_the_next_run_is_killed(weft):
@@ -121,12 +133,17 @@ def test_a_full_disk_is_named(weft, command):
     assert "No space left on device; make room" in done.stderr
 
 
-@pytest.mark.parametrize("command", [RUN, BENCH, SWEEP], ids=["run", "bench", "sweep"])
+@pytest.mark.parametrize(
+    "command", [(*RUN, "--repeat=2"), BENCH, SWEEP], ids=["run", "bench", "sweep"]
+)
 def test_the_folder_is_written_though_nobody_reads_the_output(weft, command):
+    # So that each has something to say on standard error before its own result is whole.
+    weft(*command, "--out", "out")
+    (weft.folder / "out/result.json").unlink()
     reader, writer = os.pipe()
     os.close(reader)
     with os.fdopen(writer, "w") as nobody:
         words = [weft.path, *command, "--out", "out"]
-        done = subprocess.run(words, cwd=weft.folder, stdout=nobody, check=False)
+        done = subprocess.run(words, cwd=weft.folder, stdout=nobody, stderr=nobody, check=False)
     assert done.returncode == 3
     assert json.loads((weft.folder / "out/result.json").read_text())["partial"] is False

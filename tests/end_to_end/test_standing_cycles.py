@@ -28,14 +28,16 @@ def processes_of(fabric):
     }
 
 
-def traces():
-    """What a fabric could leave on the machine, but for processes."""
-    folders = ("/run/weft", "/run/netns", "/run/dpdk", "/dev/shm")
-    return {
-        "files": sorted(path for folder in folders for path in Path(folder).glob("*")),
-        "links": sorted(Path("/sys/class/net").iterdir()),
-        "mounts": Path("/proc/self/mountinfo").read_text(),
-    }
+def traces(fabric):
+    """What it could leave on the machine, but for processes."""
+    folders = ("/run/netns", "/run/dpdk", "/dev/shm", "/sys/class/net")
+    files = [path for folder in folders for path in Path(folder).glob("*weft*")]
+    mounts = Path("/proc/self/mountinfo").read_text().splitlines()
+    return [
+        *files,
+        *Path("/run").glob(f"*/{fabric.name}"),
+        *(m for m in mounts if fabric.name in m),
+    ]
 
 
 def kill(fabric, command, victim, chance):
@@ -50,7 +52,6 @@ def kill(fabric, command, victim, chance):
     for pid in chosen:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
-    # A run that has lost nobody would never end.
     return bool(chosen)
 
 
@@ -83,17 +84,18 @@ def test_twenty_cycles_with_kills_leak_nothing(tmp_path):
     chance = random.Random(SEED)
     # One name throughout, so that any remains would also be in the next one's way.
     fabric = Fabric(tmp_path)
-    before, took, kills = traces(), {}, 0
+    took, killed = {}, set()
     try:
         cycle(fabric, None, None, chance, took)
         for index in range(CYCLES):
             step, victim = STEPS[index % len(STEPS)], VICTIMS[index % len(VICTIMS)]
             print(f"seed {SEED}, cycle {index}: {victim} during {step}")
-            kills += cycle(fabric, step, victim, chance, took)
+            if cycle(fabric, step, victim, chance, took):
+                killed.add(victim)
             fabric("down")
             eventually(lambda: not processes_of(fabric))
-            assert traces() == before
+            assert traces(fabric) == []
         cycle(fabric, None, None, chance, took)
     finally:
         fabric("down")
-    assert kills >= CYCLES // 2
+    assert killed == set(VICTIMS)
