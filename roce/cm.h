@@ -133,7 +133,9 @@ class ConnectionManager {
   void set_deadline(Exchange& exchange, Time at);
   /// Ends any wait.
   void enter(Exchange& exchange, State state);
-  void tell(const Exchange& exchange, CmEvent::Kind kind, std::optional<CmMessage> cause = {});
+  /// Also tells the owner.
+  void enter(Exchange& exchange, State state, CmEvent::Kind event,
+             std::optional<CmMessage> cause = {});
 
   std::uint64_t guid_;
   std::map<CmId, Exchange> exchanges_;
