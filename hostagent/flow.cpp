@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "hostagent/tensor.h"
-
 namespace weft::hostagent {
 namespace {
 

@@ -4,8 +4,6 @@
 
 #include <cstring>
 
-#include "hostagent/tensor.h"
-
 namespace weft::hostagent {
 namespace {
 

@@ -27,6 +27,12 @@ class Verbs {
   virtual void close(roce::Qpn /*qpn*/) {}
   /// How many messages may arrive before a task hears of the first, and so need a receive each.
   [[nodiscard]] virtual int receives_ahead() const { return 4; }
+
+  /// Posts that many receives without memory, which is all that a write with an immediate uses up.
+  /// The task posts another as each completes.
+  void expect_immediates(roce::Qpn qpn) {
+    for (int left = receives_ahead(); left > 0; --left) post_receive(qpn, {});
+  }
 };
 
 }  // namespace weft::hostagent

@@ -60,7 +60,7 @@ class AllToAllTask final : public Task {
   /// The last message of a stripe has an immediate, which tells the receiver that all has come.
   void send(std::int64_t connection, Share block) const {
     const Share stripe = stripe_of(block, connection);
-    const Bytes end = stripe.offset + stripe.size;
+    const Bytes end = stripe.end();
     for (Bytes at = stripe.offset; at < end; at += roce::kLargestMessage) {
       const Bytes size = std::min(roce::kLargestMessage, end - at);
       roce::SendRequest request{

@@ -27,9 +27,7 @@ class DataflowStage final : public Stage {
       if (step.kind == Kind::kSend) states_[index].credits = window_of(step);
     }
     for (const roce::ConnectionPlan& connection : context.connections) {
-      for (int left = context.verbs.receives_ahead(); left > 0; --left) {
-        context.verbs.post_receive(connection.qpn, {});
-      }
+      context.verbs.expect_immediates(connection.qpn);
     }
   }
 

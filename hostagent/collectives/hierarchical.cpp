@@ -1,6 +1,5 @@
 #include "hostagent/collectives/hierarchical.h"
 
-#include "hostagent/collectives/in_network.h"
 #include "hostagent/collectives/server_exchange.h"
 
 namespace weft::hostagent {
@@ -85,8 +84,7 @@ class HierarchicalTask final : public Task {
     for (std::int64_t step = 0; step < plan_.layout.ranks; ++step) {
       const Share part = taken_at(shard, step);
       if (part.size == Bytes{}) continue;
-      for (std::int64_t piece = part.offset / size; size * piece < part.offset + part.size;
-           ++piece) {
+      for (std::int64_t piece = part.offset / size; size * piece < part.end(); ++piece) {
         if (!listed[piece]) pieces.push_back(piece);
         listed[piece] = true;
       }
@@ -98,14 +96,13 @@ class HierarchicalTask final : public Task {
     if (summed_[piece]) return;
     summed_[piece] = true;
     if (!middle_) {
-      const sharp::Chunks pieces = plan_.shards.pieces(plan_.place);
-      const Share part{pieces.offset(piece), pieces.size(piece)};
+      const Share part = plan_.shards.piece_at(plan_.place, piece);
       std::ranges::copy(scatter_.sum().part(part).bytes(), output_.part(part).data);
       return gather_.share(part);
     }
     while (mark_.step < plan_.layout.ranks) {
       const Share part = taken_at(plan_.place, mark_.step);
-      if (mark_.end >= part.offset + part.size) {
+      if (mark_.end >= part.end()) {
         mark_ = {mark_.step + 1, taken_at(plan_.place, mark_.step + 1).offset};
       } else if (const std::int64_t next = mark_.end / plan_.shards.piece; summed_[next]) {
         mark_.end = plan_.shards.piece * (next + 1);

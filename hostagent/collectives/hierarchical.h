@@ -23,6 +23,10 @@ struct Shards {
     return share_of(total, Bytes{8}, count, place);
   }
   [[nodiscard]] sharp::Chunks pieces(std::int64_t place) const { return {at(place).size, piece}; }
+  /// Within its shard.
+  [[nodiscard]] Share piece_at(std::int64_t place, std::int64_t index) const {
+    return {pieces(place).offset(index), pieces(place).size(index)};
+  }
 
   WEFT_FIELDS(total, count, piece)
 };

@@ -54,7 +54,7 @@ class RingStage final : public Stage {
       const SliceCursor incoming{layout_, i, position + layout.ranks - 1};
       channels_.push_back({context.connections[i], context.connections[count + i],
                            SliceCursor{layout_, i, position}, incoming, incoming});
-      for (int left = context.verbs.receives_ahead(); left > 0; --left) expect(channels_.back());
+      context.verbs.expect_immediates(channels_.back().from_previous.qpn);
     }
   }
 
@@ -77,7 +77,7 @@ class RingStage final : public Stage {
     if (completion.direction != roce::Direction::kReceive) return;
     Channel& channel =
         channels_[number(completion.qpn) - number(channels_.front().from_previous.qpn)];
-    expect(channel);
+    context_.verbs.post_receive(channel.from_previous.qpn, {});
     ++channel.early;
     accept(now, channel);
     handle_timer(now);
@@ -120,11 +120,6 @@ class RingStage final : public Stage {
     std::int64_t early = 0;
   };
 
-  /// A write with an immediate uses up a receive, but none of its memory.
-  void expect(const Channel& channel) const {
-    context_.verbs.post_receive(channel.from_previous.qpn, {});
-  }
-
   void accept(Time now, Channel& channel) const {
     for (SliceCursor& next = channel.arriving; channel.early > 0 && !next.done(); next.advance()) {
       if (!next.needs_reducing()) {
@@ -141,11 +136,7 @@ class RingStage final : public Stage {
   void forward(Channel& channel) {
     const Share slice = channel.forwarding.slice();
     const bool is_result = channel.forwarding.step() >= layout_.ranks - 2;
-    if (channel.forwarding.needs_reducing() && context_.output.data != nullptr) {
-      const Memory out = context_.output.part(slice);
-      const std::array<const std::byte*, 2> operands{out.data, context_.input.part(slice).data};
-      sharp::reduce(layout_.reduction, operands, out.bytes());
-    }
+    if (channel.forwarding.needs_reducing()) context_.reduce_into_output(layout_.reduction, slice);
     channel.forwarding.advance();
     if (!channel.sending.done()) send(channel, context_.output);
     if (is_result) context_.on_result(slice);

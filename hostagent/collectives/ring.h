@@ -32,8 +32,7 @@ struct RingLayout {
   /// Segment `index` of every channel, which lie side by side.
   [[nodiscard]] Share segments(std::int64_t index) const {
     const Bytes start = segment(0, index).offset;
-    const Share last = segment(channels - 1, index);
-    return {start, last.offset + last.size - start};
+    return {start, segment(channels - 1, index).end() - start};
   }
 
   WEFT_FIELDS(reduction, size, ranks, channels, slice)

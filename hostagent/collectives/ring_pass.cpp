@@ -58,7 +58,7 @@ class RingPassStage final : public Stage {
       }
       const Share first = part_of(channel.starts, channel);
       if (slices_in(first) > 0) channel.outgoing.push({channel.starts, first});
-      for (int left = context.verbs.receives_ahead(); left > 0; --left) expect(channel);
+      context.verbs.expect_immediates(channel.from_previous.qpn);
     }
   }
 
@@ -78,7 +78,7 @@ class RingPassStage final : public Stage {
     if (completion.direction == roce::Direction::kSend) {
       --channel.posted;
     } else if (place >= channels_.size()) {
-      expect(channel);
+      context_.verbs.post_receive(channel.from_previous.qpn, {});
       take(channel, completion.immediate);
     }
     if (started_) advance(now, channel);
@@ -136,10 +136,6 @@ class RingPassStage final : public Stage {
     return is_barrier() ? 1 : divide_up(part.size.count(), plan_.slice.count());
   }
 
-  void expect(const Channel& channel) const {
-    context_.verbs.post_receive(channel.from_previous.qpn, {});
-  }
-
   void take(Channel& channel, std::optional<std::uint32_t> immediate) const {
     if (!immediate || *immediate >= plan_.shape.ranks || channel.missing == 0) return;
     if (channel.arriving.empty()) {
@@ -167,12 +163,7 @@ class RingPassStage final : public Stage {
   }
 
   void pass_on(Channel& channel, SliceQueue::Slice slice) const {
-    if (reduces_ && context_.output.data != nullptr) {
-      const Memory out = context_.output.part(slice.range);
-      const std::array<const std::byte*, 2> operands{out.data,
-                                                     context_.input.part(slice.range).data};
-      sharp::reduce(plan_.reduction, operands, out.bytes());
-    }
+    if (reduces_) context_.reduce_into_output(plan_.reduction, slice.range);
     if (slice.owner != channel.ends) channel.outgoing.push(slice);
     if (!is_barrier() && (!reduces_ || slice.owner == channel.ends)) {
       context_.on_result(slice.range);

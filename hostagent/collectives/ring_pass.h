@@ -1,4 +1,4 @@
-/// The operations that take one pass round a ring: all but the all-reduce.
+/// The operations that take one pass round a ring: all but the all-reduce and all-to-all.
 ///
 /// Every block has an owner, and a broadcast or reduce has one block, the root's. A block that is
 /// copied starts at its owner; one that is reduced starts at the next rank and ends at its owner.

@@ -7,10 +7,6 @@ namespace {
 
 constexpr std::int64_t kAllPieces = std::numeric_limits<std::int32_t>::max();
 
-Share piece_of(const Shards& shards, std::int64_t shard, std::int64_t piece) {
-  return {shards.pieces(shard).offset(piece), shards.pieces(shard).size(piece)};
-}
-
 /// The immediate of a piece.
 std::uint32_t tag_of(const Shards& shards, std::int64_t shard, std::int64_t piece) {
   return static_cast<std::uint32_t>(piece * shards.count + shard);
@@ -39,9 +35,7 @@ ServerPeers::ServerPeers(const HierarchicalRank& plan,
   for (const auto& ring : plan.rings) {
     positions_.push_back(std::ranges::find(ring, plan.place) - ring.begin());
   }
-  for (const roce::ConnectionPlan& each : connections) {
-    for (int left = verbs.receives_ahead(); left > 0; --left) verbs.post_receive(each.qpn, {});
-  }
+  for (const roce::ConnectionPlan& each : connections) verbs.expect_immediates(each.qpn);
 }
 
 std::int64_t ServerPeers::ahead(std::int64_t piece, std::int64_t steps) const {
@@ -49,7 +43,6 @@ std::int64_t ServerPeers::ahead(std::int64_t piece, std::int64_t steps) const {
   return plan_.rings[ring][(positions_[ring] + plan_.shards.count + steps) % plan_.shards.count];
 }
 
-// A write with an immediate uses up a receive, but none of its memory.
 std::int64_t ServerPeers::accept(const roce::Completion& completion) const {
   verbs_.post_receive(completion.qpn, {});
   const std::int64_t index = number(completion.qpn) - number(connections_.front().qpn);
@@ -114,7 +107,7 @@ std::optional<roce::SendRequest> ReduceScatter::take_request(Source& source) con
 
 roce::SendRequest ReduceScatter::request_for(std::int64_t shard, std::int64_t piece,
                                              const Memory& from) const {
-  const Share part = piece_of(plan_.shards, shard, piece);
+  const Share part = plan_.shards.piece_at(shard, piece);
   return {.local = from.part(part).extent,
           .remote = landing(shard, plan_.place).part(part).extent,
           .immediate = tag_of(plan_.shards, shard, piece)};
@@ -135,12 +128,12 @@ void ReduceScatter::handle_receive(Time now, const roce::Completion& completion)
 void ReduceScatter::queue(Time now, Work work) {
   if (!started_) return early_.push_back(work);
   const std::int64_t received = plan_.rings.empty() ? plan_.shards.count - 1 : 1;
-  work.done = reducer_.reserve(now, piece_of(plan_.shards, work.shard, work.piece).size * received);
+  work.done = reducer_.reserve(now, plan_.shards.piece_at(work.shard, work.piece).size * received);
   work_.push_back(work);
 }
 
 void ReduceScatter::reduce(const Work& work) const {
-  const Share part = piece_of(plan_.shards, work.shard, work.piece);
+  const Share part = plan_.shards.piece_at(work.shard, work.piece);
   const Memory sum = landing(work.shard, plan_.place).part(part);
   if (sum.data == nullptr) return;
   const std::byte* const own = input_.part(plan_.shards.at(work.shard)).part(part).data;
@@ -194,11 +187,11 @@ AllGather::AllGather(const HierarchicalRank& plan, const TaskContext& context, M
       missing_(plan.shards.total) {}
 
 void AllGather::share(Share part) {
-  const Bytes end = part.offset + part.size;
+  const Bytes end = part.end();
   for (Bytes at = part.offset; at < end;) {
     const std::int64_t piece = at / plan_.shards.piece;
-    const Share whole = piece_of(plan_.shards, plan_.place, piece);
-    const Bytes next = std::min(end, whole.offset + whole.size);
+    const Share whole = plan_.shards.piece_at(plan_.place, piece);
+    const Bytes next = std::min(end, whole.end());
     final_[piece] += next - at;
     at = next;
     if (final_[piece] == whole.size) pass_on(plan_.place, piece);
@@ -215,7 +208,7 @@ void AllGather::handle_receive(const roce::Completion& completion) {
 void AllGather::pass_on(std::int64_t shard, std::int64_t piece) {
   const Shards& shards = plan_.shards;
   const roce::Extent result =
-      output_.part(shards.at(shard)).part(piece_of(shards, shard, piece)).extent;
+      output_.part(shards.at(shard)).part(shards.piece_at(shard, piece)).extent;
   held_[shard] += result.size;
   missing_ -= result.size;
   const roce::SendRequest request{

@@ -1,5 +1,5 @@
 /// A collective as a step of a task: its input may be made bit by bit, and it tells of each part
-/// of the result. The ring and the in-network protocol are each one, alone or between servers.
+/// of the result. So one stage can be a whole task, or run between the steps of another algorithm.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@ struct InputMark {
   Bytes end;
 
   [[nodiscard]] bool covers(std::int64_t wanted, Share part) const {
-    return wanted < step || (wanted == step && part.offset + part.size <= end);
+    return wanted < step || (wanted == step && part.end() <= end);
   }
 };
 inline constexpr InputMark kWholeInput{std::numeric_limits<std::int64_t>::max()};
@@ -30,6 +30,14 @@ struct StageContext {
   Memory output;
   /// Called once for each part of the output that the rank is owed, as it gets its final value.
   std::function<void(Share)> on_result;
+
+  /// Combines the rank's own operand with the partial result that a peer has written.
+  void reduce_into_output(sharp::Reduction reduction, Share part) const {
+    if (output.data == nullptr) return;
+    const Memory out = output.part(part);
+    const std::array<const std::byte*, 2> operands{out.data, input.part(part).data};
+    sharp::reduce(reduction, operands, out.bytes());
+  }
 };
 
 /// Its functions are those of a `Task`.
