@@ -13,7 +13,6 @@
 
 #include "containers/rxe/device.h"
 #include "containers/rxe/guest_command.h"
-#include "containers/rxe/places.h"
 #include "containers/rxe/qemu.h"
 #include "runtime/program.h"
 

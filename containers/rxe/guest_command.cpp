@@ -1,6 +1,5 @@
 #include "containers/rxe/guest_command.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <pty.h>
 #include <sys/signalfd.h>
@@ -112,10 +111,9 @@ Ends make_terminal(Terminal terminal) {
 }
 
 Ends make_pipe(Tunnel::Lane stream) {
-  std::array<int, 2> ends{};
-  check_call(pipe(ends.data()), "make a pipe");
-  if (stream == kInput) std::swap(ends[0], ends[1]);
-  return {Descriptor{ends[0]}, Descriptor{ends[1]}};
+  Ends ends = runtime::open_pipe();
+  if (stream == kInput) std::swap(ends.first, ends.second);
+  return ends;
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 /// Every process loads it, so it uses nothing but the C library.
 #include <dlfcn.h>
 #include <infiniband/verbs.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>

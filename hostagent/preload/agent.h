@@ -1,10 +1,10 @@
 /// The process's connection to its host's agent, and the objects that it has made there.
 #pragma once
 
-#include <cerrno>
 #include <map>
 #include <mutex>
 
+#include "hostagent/preload/errno_results.h"
 #include "hostagent/preload/objects.h"
 #include "hostagent/preload/spin_watch.h"
 #include "runtime/descriptor.h"
@@ -44,11 +44,6 @@ class Agent {
   };
   Tables* operator->() const;
 
-  static int with_errno(int error) {
-    if (error != 0) errno = error;
-    return error;
-  }
-
   struct Link;
 
  private:
@@ -58,16 +53,6 @@ class Agent {
   Link& link_;
   std::scoped_lock<std::mutex> lock_;
 };
-
-/// The two ways in which the verbs fail beside returning the error.
-inline std::nullptr_t null_with(int error) {
-  errno = error;
-  return nullptr;
-}
-inline int minus_one_with(int error) {
-  errno = error;
-  return -1;
-}
 
 /// Reads one event from a pipe of the agent's. A read that would block counts as an idle step.
 bool read_event(int pipe, void* event, std::size_t size);

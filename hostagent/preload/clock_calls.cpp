@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "hostagent/preload/errno_results.h"
 #include "hostagent/preload/original.h"
 #include "hostagent/preload/program_clock.h"
 #include "hostagent/preload/timespecs.h"
@@ -79,8 +80,7 @@ int clock_nanosleep(clockid_t clock, int flags, const timespec* wanted, timespec
 int nanosleep(const timespec* wanted, timespec* left) {
   if (!keeps_fabric_time()) return WEFT_ORIGINAL(nanosleep)(wanted, left);
   const int error = clock_nanosleep(CLOCK_MONOTONIC, 0, wanted, left);
-  if (error != 0) errno = error;
-  return error != 0 ? -1 : 0;
+  return error != 0 ? minus_one_with(error) : 0;
 }
 
 int usleep(useconds_t microseconds) {

@@ -61,9 +61,9 @@ void set_speed(Rate rate, ibv_port_attr& port) {
 
 int query_port(ibv_context* /*context*/, std::uint8_t number, ibv_port_attr* out,
                std::size_t size) {
-  if (number != device::kPort) return Agent::with_errno(EINVAL);
+  if (number != device::kPort) return with_errno(EINVAL);
   const device::Answer answer = Agent{}.ask({device::Op::kQueryPort});
-  if (answer.error != 0) return Agent::with_errno(answer.error);
+  if (answer.error != 0) return with_errno(answer.error);
   // A program may be waiting for the port in a loop.
   if (keeps_fabric_time()) read_clock();
   constexpr std::uint8_t kLinkUp = 5;

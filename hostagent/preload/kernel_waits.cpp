@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdarg>
 
+#include "hostagent/preload/errno_results.h"
 #include "hostagent/preload/original.h"
 #include "hostagent/preload/program_clock.h"
 #include "hostagent/preload/spin_watch.h"
@@ -65,8 +66,7 @@ int await_deadline_with_errno(const timespec* deadline, auto wait, auto... befor
     return wait(before..., moved) < 0 ? errno : 0;
   };
   const int error = await_deadline(deadline, error_of);
-  if (error != 0) errno = error;
-  return error != 0 ? -1 : 0;
+  return error != 0 ? minus_one_with(error) : 0;
 }
 
 }  // namespace

@@ -98,7 +98,7 @@ int ibv_rereg_mr(ibv_mr* mr, int flags, ibv_pd* pd, void* addr, std::size_t leng
     region.verbs.length = length;
     region.iova = std::bit_cast<std::uintptr_t>(addr);
   }
-  if (Agent::with_errno(register_with_agent(region)) != 0) return IBV_REREG_MR_ERR_CMD;
+  if (with_errno(register_with_agent(region)) != 0) return IBV_REREG_MR_ERR_CMD;
   behind<Region>(mr) = region;
   return 0;
 }

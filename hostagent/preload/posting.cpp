@@ -1,7 +1,6 @@
 /// Work requests, as lists and through the extended calls. Each is checked here, so that the
 /// program has its error at once.
 #include <algorithm>
-#include <cstring>
 #include <span>
 
 #include "hostagent/preload/agent.h"
@@ -105,7 +104,7 @@ int post_each(Request* request, Request** bad, const auto& post) {
   for (; request != nullptr; request = request->next) {
     if (const int error = has_agent() ? post(agent, *request) : EIO) {
       *bad = request;
-      return Agent::with_errno(error);
+      return with_errno(error);
     }
   }
   return 0;
@@ -163,7 +162,7 @@ int complete_batch(ibv_qp_ex* verbs) {
   Agent agent;
   const int error = qp.batch_error != 0 ? qp.batch_error : submit_sends(agent, qp, qp.batch);
   end_batch(verbs);
-  return Agent::with_errno(error);
+  return with_errno(error);
 }
 
 }  // namespace

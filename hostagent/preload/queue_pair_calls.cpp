@@ -88,7 +88,7 @@ int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
 
 int ibv_query_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask, ibv_qp_init_attr* init_attr) {
   const device::Answer answer = Agent{}.ask({device::Op::kQueryQp, qp->handle});
-  if (answer.error != 0) return Agent::with_errno(answer.error);
+  if (answer.error != 0) return with_errno(answer.error);
   // A program may be waiting for a state in a loop.
   if (keeps_fabric_time()) read_clock();
   *attr = answer.attributes;
@@ -126,7 +126,7 @@ ibv_srq* ibv_create_srq(ibv_pd* pd, ibv_srq_init_attr* srq_init_attr) {
 
 int ibv_modify_srq(ibv_srq* srq, ibv_srq_attr* srq_attr, int srq_attr_mask) {
   // The device does not claim IBV_DEVICE_SRQ_RESIZE.
-  if ((srq_attr_mask & ~IBV_SRQ_LIMIT) != 0) return Agent::with_errno(EINVAL);
+  if ((srq_attr_mask & ~IBV_SRQ_LIMIT) != 0) return with_errno(EINVAL);
   if (srq_attr_mask == 0) return 0;
   return Agent{}.order(
       {.op = device::Op::kArmSrq, .handle = srq->handle, .queue = {srq_attr->srq_limit}});
@@ -136,7 +136,7 @@ int ibv_query_srq(ibv_srq* srq, ibv_srq_attr* srq_attr) {
   const device::Answer answer = Agent{}.ask({device::Op::kQuerySrq, srq->handle});
   *srq_attr = behind<Srq>(srq).limits;
   srq_attr->srq_limit = answer.value;
-  return Agent::with_errno(answer.error);
+  return with_errno(answer.error);
 }
 
 int ibv_destroy_srq(ibv_srq* srq) {

@@ -1,19 +1,23 @@
 /// What the device lacks. libibverbs' own versions would take our objects for a provider's. Its
 /// inline functions refuse the rest, since they find no operation in the context.
-#include "hostagent/preload/agent.h"
+#include <infiniband/verbs.h>
+
+#include <cstdint>
+
+#include "hostagent/preload/errno_results.h"
 
 namespace weft::preload {
 
 extern "C" {
 
 int ibv_attach_mcast(ibv_qp* /*qp*/, const ibv_gid* /*gid*/, std::uint16_t /*lid*/) {
-  return Agent::with_errno(EOPNOTSUPP);
+  return with_errno(EOPNOTSUPP);
 }
 int ibv_detach_mcast(ibv_qp* /*qp*/, const ibv_gid* /*gid*/, std::uint16_t /*lid*/) {
-  return Agent::with_errno(EOPNOTSUPP);
+  return with_errno(EOPNOTSUPP);
 }
-int ibv_query_ece(ibv_qp* /*qp*/, ibv_ece* /*ece*/) { return Agent::with_errno(EOPNOTSUPP); }
-int ibv_set_ece(ibv_qp* /*qp*/, ibv_ece* /*ece*/) { return Agent::with_errno(EOPNOTSUPP); }
+int ibv_query_ece(ibv_qp* /*qp*/, ibv_ece* /*ece*/) { return with_errno(EOPNOTSUPP); }
+int ibv_set_ece(ibv_qp* /*qp*/, ibv_ece* /*ece*/) { return with_errno(EOPNOTSUPP); }
 /// Zero promises nothing, which selective repeat could not keep.
 int ibv_query_qp_data_in_order(ibv_qp* /*qp*/, ibv_wr_opcode /*op*/, std::uint32_t /*flags*/) {
   return 0;
