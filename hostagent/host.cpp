@@ -1,5 +1,6 @@
 #include "hostagent/host.h"
 
+#include "hostagent/buffered_port.h"
 #include "hostagent/host_port.h"
 #include "hostagent/nic.h"
 #include "hostagent/routed_port.h"
@@ -16,8 +17,7 @@ class Host final : public BuiltinHost {
         context_(context),
         port_(plan, context),
         nic_(plan, context),
-        tasks_(plan, nic_, context),
-        buffer_(ReceiveBuffer::if_needed(plan.nic_faults, plan.nic, plan.node, context)) {
+        tasks_(plan, nic_, context) {
     for (const LinkPlan& link : plan.node.links) {
       is_up_.push_back(link.changes.empty() || link.changes[0].at > Time{} || link.changes[0].up);
     }
@@ -25,29 +25,19 @@ class Host final : public BuiltinHost {
 
   void start() override {
     port_.start();
-    if (buffer_) buffer_->start();
     tasks_.start();
   }
 
   void handle_frame(PortId port, FramePtr frame) override {
-    FramePtr own = port_.receive(port, std::move(frame));
-    if (own && buffer_) {
-      buffer_->admit(std::move(own));
-      drain();
-    } else if (own) {
-      nic_.endpoint().handle_frame(context_.now(), *own);
-    }
+    port_.receive(port, std::move(frame), [this](const Frame& own) { deliver(own); });
     settle();
   }
 
   void handle_timer(Timer timer) override {
-    if (timer.kind < ReceiveBuffer::kTimerKind) {
-      if (port_.handle_timer(timer)) nic_.endpoint().handle_timer(context_.now());
-    } else if (timer.kind == ReceiveBuffer::kTimerKind) {
-      buffer_->handle_timer(timer);
-      drain();
-    } else {
+    if (timer.kind >= Tasks::kFirstTimerKind) {
       tasks_.handle_timer(timer);
+    } else if (port_.handle_timer(timer, [this](const Frame& own) { deliver(own); })) {
+      nic_.endpoint().handle_timer(context_.now());
     }
     settle();
   }
@@ -76,11 +66,10 @@ class Host final : public BuiltinHost {
     port_.transmit(nic_.endpoint());
   }
 
-  [[nodiscard]] Bytes delivered() const override { return nic_.delivered(); }
+  [[nodiscard]] Bytes delivered() const override { return nic_.endpoint().delivered(); }
   [[nodiscard]] LiveCounters counters(Time now) const override {
     LiveCounters counters = port_.counters(now);
-    if (buffer_) buffer_->add_drops(counters.lanes);
-    nic_.report(plan_, counters);
+    nic_.endpoint().report(counters);
     return counters;
   }
   [[nodiscard]] bool has_work() const override { return tasks_.have_work(); }
@@ -92,9 +81,7 @@ class Host final : public BuiltinHost {
   }
 
   void read(Time at, Readings& readings) override {
-    if (buffer_) readings.wants_all = true;
     port_.read(at, readings);
-    if (buffer_) buffer_->add_drops(readings.lanes);
     read_flows(plan_, readings, [&](roce::Qpn qpn) { return nic_.endpoint().delivered_on(qpn); });
   }
 
@@ -103,8 +90,7 @@ class Host final : public BuiltinHost {
                         nic_.endpoint().report(qpn, job);
                       })};
     port_.finish(end, nic_.endpoint().waiting(), report);
-    if (buffer_) buffer_->add_drops(report.lanes);
-    nic_.report(report);
+    nic_.endpoint().report(report);
     tasks_.finish(report.jobs);
     return report;
   }
@@ -112,20 +98,13 @@ class Host final : public BuiltinHost {
  private:
   static_assert(ReceiveBuffer::kTimerKind < Tasks::kFirstTimerKind);
 
-  void drain() {
-    while (const FramePtr frame = buffer_->poll_frame()) {
-      nic_.endpoint().handle_frame(context_.now(), *frame);
-    }
-    if (const auto paused = buffer_->poll_pauses()) port_.hold_peers(*paused);
-  }
+  void deliver(const Frame& frame) { nic_.endpoint().handle_frame(context_.now(), frame); }
 
   const HostPlan& plan_;
   NodeContext& context_;
-  Port port_;
+  BufferedPort<Port> port_;
   Nic nic_;
   Tasks tasks_;
-  /// Null on a NIC without faults.
-  std::unique_ptr<ReceiveBuffer> buffer_;
   /// By port.
   std::vector<bool> is_up_;
 };

@@ -50,12 +50,9 @@ void HostPort::renew_pauses() {
 void HostPort::send_pause() {
   const LinkEnd& link = port_.link();
   if (link.idle_from() > context_.now()) return own_pause_.ring_by(context_, link.idle_from());
-  roce::Pause pause{.priorities = std::exchange(to_announce_, {})};
-  for (const Priority priority : peer_held_) pause.quanta[number(priority)] = roce::kLongestPause;
-  port_.transmit(context_, pause);
-  refresh_at_ = peer_held_.empty()
-                    ? kNever
-                    : context_.now() + roce::pause_time(roce::kLongestPause, link.rate()) / 2;
+  port_.transmit(context_, roce::pause_for(peer_held_, std::exchange(to_announce_, {})));
+  refresh_at_ =
+      peer_held_.empty() ? kNever : context_.now() + roce::pause_refresh_period(link.rate());
   own_pause_.ring_by(context_, refresh_at_);
 }
 

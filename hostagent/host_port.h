@@ -57,9 +57,7 @@ class HostPort {
 
   [[nodiscard]] LiveCounters counters(Time now) const;
   void read(Time at, Readings& readings) {
-    const PrioritySet changed = port_.poll_changes(at);
-    port_.read(at, readings.wants_all ? PrioritySet::all() : changed, readings,
-               [](Readings::Lane& /*lane*/) {});
+    port_.read(at, readings, [](Readings::Lane& /*lane*/) {});
   }
   void prefetch_step(int step) const {
     if (step == 1) port_.prefetch_counters();

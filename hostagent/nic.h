@@ -9,14 +9,13 @@ namespace weft::hostagent {
 class Nic final : public Verbs {
  public:
   /// Connects the plan's queue pairs.
-  Nic(const HostPlan& plan, NodeContext& context);
-
-  /// These add to what the port has counted.
-  void report(const HostPlan& plan, LiveCounters& counters) const;
-  void report(NodeReport& report) const;
+  Nic(const HostPlan& plan, NodeContext& context)
+      : context_(context), endpoint_(plan.node.id, plan.nic) {
+    for_each_connection(plan, [&](const roce::ConnectionPlan& each) { endpoint_.connect(each); });
+  }
 
   [[nodiscard]] roce::Endpoint& endpoint() { return endpoint_; }
-  [[nodiscard]] Bytes delivered() const { return endpoint_.delivered(); }
+  [[nodiscard]] const roce::Endpoint& endpoint() const { return endpoint_; }
 
   void register_region(const roce::Region& region) override { endpoint_.register_region(region); }
   void establish(roce::Qpn qpn) override { endpoint_.establish(context_.now(), qpn); }

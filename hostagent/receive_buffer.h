@@ -2,10 +2,9 @@
 #pragma once
 
 #include <map>
-#include <memory>
 
 #include "core/node.h"
-#include "roce/connection.h"
+#include "roce/nic_settings.h"
 
 namespace weft::hostagent {
 
@@ -41,12 +40,6 @@ class ReceiveBuffer {
   /// Keeps all of its arguments by reference.
   ReceiveBuffer(const NicFaults& faults, const roce::NicSettings& nic, const NodePlan& node,
                 NodeContext& context);
-  static std::unique_ptr<ReceiveBuffer> if_needed(const NicFaults& faults,
-                                                  const roce::NicSettings& nic,
-                                                  const NodePlan& node, NodeContext& context) {
-    return faults.changes.empty() ? nullptr
-                                  : std::make_unique<ReceiveBuffer>(faults, nic, node, context);
-  }
 
   void start();
   /// ACKs and CNPs, and what came by a link with credits, pass at once.

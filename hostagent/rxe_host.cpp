@@ -1,7 +1,9 @@
 /// The node of a host whose kernel speaks RoCE. It stands between that stack and the link, and does
 /// what a NIC's hardware would and rdma_rxe does not.
+#include "hostagent/buffered_port.h"
 #include "hostagent/host.h"
 #include "hostagent/host_port.h"
+#include "hostagent/rxe_packets.h"
 #include "hostagent/rxe_shaper.h"
 #include "roce/arp.h"
 #include "roce/requester.h"
@@ -28,35 +30,17 @@ FramePtr with_wait_in_wall_time(const Frame& nak, roce::Syndrome syndrome, doubl
 class RxeHost final : public LiveNode<HostUpdate> {
  public:
   RxeHost(const HostPlan& plan, NodeContext& context)
-      : plan_(plan),
-        context_(context),
-        port_(plan, context),
-        shaper_(plan),
-        buffer_(ReceiveBuffer::if_needed(plan.nic_faults, plan.nic, plan.node, context)) {}
+      : plan_(plan), context_(context), port_(plan, context), shaper_(plan) {}
 
-  void start() override {
-    port_.start();
-    if (buffer_) buffer_->start();
-  }
+  void start() override { port_.start(); }
 
   void handle_frame(PortId port, FramePtr frame) override {
-    FramePtr own = port_.receive(port, std::move(frame));
-    if (own && buffer_) {
-      buffer_->admit(std::move(own));
-      drain();
-    } else if (own && !deliver(*own)) {
-      ++discards_;
-    }
+    port_.receive(port, std::move(frame), [this](const Frame& own) { deliver(own); });
     port_.transmit(shaper_);
   }
 
   void handle_timer(Timer timer) override {
-    if (timer.kind == ReceiveBuffer::kTimerKind) {
-      buffer_->handle_timer(timer);
-      drain();
-    } else {
-      port_.handle_timer(timer);
-    }
+    port_.handle_timer(timer, [this](const Frame& own) { deliver(own); });
     port_.transmit(shaper_);
   }
 
@@ -83,18 +67,14 @@ class RxeHost final : public LiveNode<HostUpdate> {
   [[nodiscard]] bool takes_stack_frames() const override { return shaper_.has_room(); }
   [[nodiscard]] Bytes delivered() const override { return shaper_.delivered(); }
   [[nodiscard]] LiveCounters counters(Time now) const override {
-    std::vector<LaneReport> lanes = port_.counters(now).lanes;
-    if (buffer_) buffer_->add_drops(lanes);
-    return {.lanes = std::move(lanes),
+    return {.lanes = port_.counters(now).lanes,
             .discards = discards_,
             .rejections = rejections_,
             .cnps = shaper_.cnps()};
   }
 
   void read(Time at, Readings& readings) override {
-    if (buffer_) readings.wants_all = true;
     port_.read(at, readings);
-    if (buffer_) buffer_->add_drops(readings.lanes);
     read_flows(plan_, readings, [&](roce::Qpn qpn) {
       JobReport job;
       shaper_.report(qpn, job);
@@ -108,16 +88,10 @@ class RxeHost final : public LiveNode<HostUpdate> {
                       .discards = discards_,
                       .rejections = rejections_};
     port_.finish(end, shaper_.waiting(), report);
-    if (buffer_) buffer_->add_drops(report.lanes);
     return report;
   }
 
  private:
-  void drain() {
-    while (const FramePtr frame = buffer_->poll_frame()) discards_ += deliver(*frame) ? 0 : 1;
-    if (const auto paused = buffer_->poll_pauses()) port_.hold_peers(*paused);
-  }
-
   /// The kernel's NAKs are all that is seen of what it refuses.
   void count_refusal(const roce::Packet& packet) {
     if (!is_nak(packet)) return;
@@ -125,8 +99,12 @@ class RxeHost final : public LiveNode<HostUpdate> {
     if (packet.syndrome == roce::Syndrome::kInvalidRequestNak) ++rejections_.invalid_requests;
   }
 
+  void deliver(const Frame& frame) {
+    if (!accept(frame)) ++discards_;
+  }
+
   /// False if the frame is dropped.
-  bool deliver(const Frame& frame) {
+  bool accept(const Frame& frame) {
     const auto packet = roce::parse_packet(frame);
     // The kernel knows opcodes that Weft does not, and is the judge of those.
     if (!packet) return context_.pass_to_stack(frame);
@@ -144,10 +122,8 @@ class RxeHost final : public LiveNode<HostUpdate> {
 
   const HostPlan& plan_;
   NodeContext& context_;
-  HostPort port_;
+  BufferedPort<HostPort> port_;
   RxeShaper shaper_;
-  /// Null on a NIC without faults.
-  std::unique_ptr<ReceiveBuffer> buffer_;
   std::int64_t discards_ = 0;
   Rejections rejections_;
 };

@@ -5,10 +5,6 @@
 
 namespace weft::hostagent {
 
-/// A read's data, an atomic's original value, an ACK or a NAK.
-constexpr bool is_response(roce::Opcode opcode) {
-  return opcode >= roce::Opcode::kReadResponseFirst && opcode <= roce::Opcode::kAtomicAcknowledge;
-}
 constexpr bool is_reliable(roce::Opcode opcode) { return service_of(opcode) == roce::Service::kRc; }
 constexpr bool is_datagram(roce::Opcode opcode) { return service_of(opcode) == roce::Service::kUd; }
 
@@ -16,7 +12,7 @@ constexpr bool is_nak(const roce::Packet& packet) {
   return packet.opcode == roce::Opcode::kAcknowledge && packet.syndrome >= roce::Syndrome::kRnrNak;
 }
 constexpr bool is_rnr_nak(const roce::Packet& packet) {
-  return is_nak(packet) && number(packet.syndrome) >> 5 == number(roce::Syndrome::kRnrNak) >> 5;
+  return is_nak(packet) && kind_of(packet.syndrome) == kind_of(roce::Syndrome::kRnrNak);
 }
 
 }  // namespace weft::hostagent

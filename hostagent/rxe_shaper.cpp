@@ -1,5 +1,6 @@
 #include "hostagent/rxe_shaper.h"
 
+#include "hostagent/rxe_packets.h"
 #include "roce/cm_message.h"
 #include "roce/ipv4.h"
 #include "roce/pacing.h"
@@ -21,7 +22,7 @@ void set_traffic_class(Frame& frame, const roce::NicSettings& nic, std::uint8_t 
   const auto ip = roce::find_ipv4(frame.header_bytes());
   if (!ip) return;
   roce::rewrite(frame, *ip, [&](roce::Ipv4Header& header) {
-    header.tos = static_cast<std::uint8_t>(dscp << 2 | number(ecn));
+    header.tos = roce::tos_of(dscp, ecn);
     if (nic.ttl != roce::kInitialTtl) header.ttl = static_cast<std::uint8_t>(nic.ttl);
   });
 }

@@ -4,7 +4,6 @@
 
 #include "hostagent/host_plan.h"
 #include "hostagent/rxe_ledger.h"
-#include "hostagent/rxe_packets.h"
 #include "hostagent/rxe_pairing.h"
 
 namespace weft::hostagent {
@@ -16,7 +15,7 @@ class RxeShaper {
 
   /// Takes a frame of the kernel's, and the packet that it holds.
   void queue(Time now, FramePtr frame, const roce::Packet& packet);
-  /// While this is false the kernel must be held back. Nothing is dropped here.
+  /// While this is false the kernel must be held back. Nothing is dropped for lack of room.
   [[nodiscard]] bool has_room() const;
   /// Takes note of a packet for this host whose ICRC holds.
   void handle_arrival(Time now, const roce::Packet& packet);

@@ -82,14 +82,14 @@ void Endpoint::establish(Time now, Qpn qpn) {
   CmMessage request = cm_offer(qpn, attributes);
   request.service = tcp_service(*std::exchange(target.port_to_call, std::nullopt));
   request.transport = cm_transport_of(target.options.service);
-  request.retries = static_cast<std::uint8_t>(std::min<std::int64_t>(attributes.retries, 7));
+  request.retries =
+      static_cast<std::uint8_t>(std::min<std::int64_t>(attributes.retries, kMostRetries));
   request.mtu = mtu_code(path.mtu);
   request.path = {.local_gid = gid_of(device_.address),
                   .remote_gid = gid_of(path.peer),
                   // From this label Linux derives the same UDP port for its own packets.
                   .flow_label = attributes.udp_source_port & ~std::uint32_t{kFirstUdpSourcePort},
-                  .traffic_class = static_cast<std::uint8_t>(
-                      device_.settings.dscp_at(path.priority) << 2 | number(Ecn::kCapable0)),
+                  .traffic_class = tos_of(device_.settings.dscp_at(path.priority), Ecn::kCapable0),
                   // 0 would mean never.
                   .ack_timeout = std::max<std::uint8_t>(1, cm_time_code(attributes.timeout))};
   write_ip_cm_header({device_.address, path.peer, attributes.udp_source_port},

@@ -1,7 +1,7 @@
 /// What a queue pair asks of a congestion control algorithm.
 ///
 /// An algorithm's settings have a `kKind`, `declare`, `make(const CongestionPath&)` and `needs()`,
-/// and are listed in `CongestionSettings`.
+/// and are listed in `CongestionSettings`, in `roce/nic_settings.h`.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,8 @@ namespace weft::roce {
 
 struct Telemetry;
 
-/// What an algorithm knows of its connection from the start.
+/// What an algorithm knows of its connection from the start. One that needs no ACKs can rely on
+/// `line_rate` alone.
 struct CongestionPath {
   Rate line_rate;
   /// Of a full packet and its ACK, with no queue on the way.
@@ -30,12 +31,13 @@ struct CongestionPath {
 struct CongestionNeeds {
   /// An ACK for each packet, which tells when the packet left.
   bool acks = false;
-  /// Room in each packet for the telemetry of so many switches.
+  /// Room in each packet for the telemetry of so many switches. Only with `acks`.
   std::int64_t telemetry_hops = 0;
 };
 
 /// Why an algorithm cannot work on a path. Settings that may have one offer
-/// `std::optional<Objection> objection(const CongestionPath&)`.
+/// `std::optional<Objection> objection(const CongestionPath&)`. The planner asks only where packets
+/// have an annex.
 struct Objection {
   /// The algorithm's own key that would mend it.
   std::string key;
@@ -85,7 +87,8 @@ class CongestionControl {
   /// These serve only an algorithm that needs ACKs.
   virtual void on_ack(Time /*now*/, const Feedback& /*feedback*/) {}
   virtual void on_loss(Time /*now*/, Loss /*loss*/) {}
-  /// A packet may leave while less than this is in flight, as on the wire. Above zero.
+  /// A packet may leave while less than this is in flight, as on the wire. Above zero. It is read
+  /// again after each of the two calls above.
   [[nodiscard]] virtual Bytes window() const { return kNoWindow; }
 };
 

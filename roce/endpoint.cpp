@@ -159,15 +159,4 @@ void Endpoint::prefetch_step(int step) {
   }
 }
 
-void Endpoint::report(Qpn qpn, JobReport& job) const {
-  const QueuePair& pair = connection(qpn).pair;
-  job.transport += pair.counters();
-  const Status status =
-      pair.status() != Status::kSuccess ? pair.status() : connection(qpn).cm_status;
-  if (status != Status::kSuccess) {
-    job.broken_connections.push_back(
-        {node_at(pair.attributes().path.peer), std::string{describe(status)}});
-  }
-}
-
 }  // namespace weft::roce

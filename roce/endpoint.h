@@ -99,10 +99,11 @@ class Endpoint {
   }
   [[nodiscard]] std::int64_t discards() const { return discards_; }
   [[nodiscard]] const Rejections& rejections() const { return device_.rejections; }
-  /// The CNPs of all the queue pairs that `create_qp` has ever made.
-  [[nodiscard]] std::int64_t cnps_of_created() const;
   /// Adds a connection's counters, and its failure if it has one.
   void report(Qpn qpn, JobReport& job) const;
+  /// These add what it has discarded and rejected, and the second its CNPs too.
+  void report(NodeReport& node) const;
+  void report(LiveCounters& counters) const;
 
  private:
   struct Connection {
@@ -142,7 +143,7 @@ class Endpoint {
   ReceiveQueue& shared_queue(Srq srq);
   /// Puts a queue pair in RESET under the number, in place of the one that may be there.
   Connection& install(Qpn qpn, const QpOptions& options);
-  void for_each_connection(auto&& visit);
+  void for_each_connection(auto&& visit) const;
   static void draw_sends(Connection& connection);
   bool deliver(Time now, const Frame& frame);
   /// Takes the connection out of every queue.

@@ -1,4 +1,4 @@
-/// What an endpoint's owner does to it: makes and ends its objects, posts work, and polls.
+/// What an endpoint's owner does to it: makes and ends its objects, posts work, polls and reads.
 #include <stdexcept>
 
 #include "roce/endpoint.h"
@@ -19,7 +19,7 @@ ReceiveQueue& Endpoint::shared_queue(Srq srq) {
   return found->second;
 }
 
-void Endpoint::for_each_connection(auto&& visit) {
+void Endpoint::for_each_connection(auto&& visit) const {
   for (const auto& planned : planned_) {
     if (planned) visit(*planned);
   }
@@ -146,10 +146,27 @@ std::optional<AsyncEvent> Endpoint::poll_event() { return take_oldest(device_.ev
 
 std::optional<CmEvent> Endpoint::poll_cm_event() { return take_oldest(own_cm_events_); }
 
-std::int64_t Endpoint::cnps_of_created() const {
-  std::int64_t cnps = past_cnps_;
-  for (const auto& [qpn, created] : created_) cnps += created->pair.counters().cnps;
-  return cnps;
+void Endpoint::report(Qpn qpn, JobReport& job) const {
+  const QueuePair& pair = connection(qpn).pair;
+  job.transport += pair.counters();
+  const Status status =
+      pair.status() != Status::kSuccess ? pair.status() : connection(qpn).cm_status;
+  if (status != Status::kSuccess) {
+    job.broken_connections.push_back(
+        {node_at(pair.attributes().path.peer), std::string{describe(status)}});
+  }
+}
+
+void Endpoint::report(NodeReport& node) const {
+  node.discards += discards_;
+  node.rejections += device_.rejections;
+}
+
+void Endpoint::report(LiveCounters& counters) const {
+  counters.discards += discards_;
+  counters.rejections += device_.rejections;
+  counters.cnps += past_cnps_;
+  for_each_connection([&](const Connection& each) { counters.cnps += each.pair.counters().cnps; });
 }
 
 }  // namespace weft::roce

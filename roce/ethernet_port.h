@@ -68,10 +68,13 @@ class EthernetPort {
 
   /// The counters of each priority that has been used, with the time paused up to `until`.
   [[nodiscard]] std::vector<LaneReport> lanes(Time until) const;
-  /// Adds those of the same lanes that are `wanted`, without what has yet to leave of the frame on
-  /// the link. `amend` may add to each.
-  void read(Time at, PrioritySet wanted, Readings& readings, auto&& amend) const {
+  /// Adds those of the same lanes that may have changed since the last call, or all if `readings`
+  /// wants that, without what has yet to leave of the frame on the link. `amend` may add to each.
+  void read(Time at, Readings& readings, auto&& amend) {
+    const PrioritySet changed = std::exchange(changed_, {});
+    const PrioritySet wanted = readings.wants_all || flow_control_ ? PrioritySet::all() : changed;
     const Time left = link_.idle_from() - at;
+    if (leaving_ && left > Time{}) changed_.insert(*leaving_);
     for (const Priority priority : wanted) {
       const std::uint8_t place = lane_places_[number(priority)];
       const Time paused = last_pause(priority, at);
@@ -90,12 +93,6 @@ class EthernetPort {
       lane.total.buffer_drops = static_cast<std::uint32_t>(counts.buffer_drops);
       amend(lane);
     }
-  }
-  /// The priorities whose reading at `at` may differ from that at the last call.
-  PrioritySet poll_changes(Time at) {
-    const PrioritySet changed = std::exchange(changed_, {});
-    if (leaving_ && link_.idle_from() > at) changed_.insert(*leaving_);
-    return flow_control_ ? PrioritySet::all() : changed;
   }
   /// The counters that sending touches, of the last frame's priority.
   void prefetch_counters() const {

@@ -42,6 +42,11 @@ inline constexpr std::uint16_t kRoceUdpPort = 4791;
 
 enum class Ecn : std::uint8_t { kNotCapable = 0, kCapable1 = 1, kCapable0 = 2, kCongested = 3 };
 
+/// IPv4's TOS byte, which the verbs call the traffic class.
+constexpr std::uint8_t tos_of(std::uint8_t dscp, Ecn ecn) {
+  return static_cast<std::uint8_t>(dscp << 2 | number(ecn));
+}
+
 inline constexpr Priority kDataPriority{3};
 /// CNPs, and acknowledgements too, so that neither waits behind paused data.
 inline constexpr Priority kControlPriority{6};

@@ -43,6 +43,11 @@ constexpr Opcode on_service(Service service, Opcode opcode) {
   return static_cast<Opcode>(static_cast<int>(service) << 5 | (static_cast<int>(opcode) & 0x1f));
 }
 
+/// A read's data, an atomic's original value, an ACK or a NAK.
+constexpr bool is_response(Opcode opcode) {
+  return opcode >= Opcode::kReadResponseFirst && opcode <= Opcode::kAtomicAcknowledge;
+}
+
 /// One packet's place in a send or a write.
 struct Segment {
   bool write = false;

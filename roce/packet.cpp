@@ -1,26 +1,10 @@
 #include "roce/packet.h"
 
 #include "roce/ipv4.h"
+#include "roce/layouts.h"
 
 namespace weft::roce {
 namespace {
-
-struct Layout {
-  Extensions extensions;
-  std::uint8_t size = 0;
-  bool defined = false;
-};
-
-/// By opcode.
-constexpr auto kLayouts = [] {
-  std::array<Layout, 256> layouts{};
-  for (std::size_t opcode = 0; opcode < layouts.size(); ++opcode) {
-    if (const auto extensions = extensions_of(static_cast<Opcode>(opcode))) {
-      layouts[opcode] = {*extensions, static_cast<std::uint8_t>(extensions->size()), true};
-    }
-  }
-  return layouts;
-}();
 
 /// Headers are filled in where they lie, in a frame that is all zeros. A copy, or a sum over the
 /// bytes, would have to wait until each small store before it had reached the cache.
@@ -32,7 +16,7 @@ struct BaseHeaders {
 };
 
 void fill_in(Ipv4Header& ip, const Packet& packet, std::size_t udp_length) {
-  const auto tos = static_cast<std::uint8_t>(packet.dscp << 2 | number(packet.ecn));
+  const std::uint8_t tos = tos_of(packet.dscp, packet.ecn);
   const auto length = static_cast<std::uint16_t>(sizeof ip + udp_length);
   const std::uint64_t sum = std::uint64_t{number(packet.source)} + number(packet.destination) +
                             (kIpv4WithoutOptions << 8 | tos) + length + packet.identification +

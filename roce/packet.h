@@ -37,6 +37,9 @@ enum class Syndrome : std::uint8_t {
   kOperationNak = 0x63,
 };
 
+/// The top three bits: an ACK, an RNR NAK or another NAK.
+constexpr int kind_of(Syndrome syndrome) { return number(syndrome) >> 5; }
+
 struct Packet {
   IpAddress source{};
   IpAddress destination{};

@@ -19,6 +19,16 @@ struct Pause {
   std::array<std::uint16_t, kPriorities> quanta{};
 };
 
+/// Pauses `held` for as long as a frame can, and resumes the rest of `changed`.
+constexpr Pause pause_for(PrioritySet held, PrioritySet changed) {
+  Pause pause{.priorities = held | changed};
+  for (const Priority priority : held) pause.quanta[number(priority)] = kLongestPause;
+  return pause;
+}
+
+/// How often such a pause is sent again, so that it never runs out.
+constexpr Time pause_refresh_period(Rate rate) { return pause_time(kLongestPause, rate) / 2; }
+
 FramePtr build_pause_frame(const MacAddress& source, const Pause& pause);
 
 inline bool is_mac_control(const Frame& frame) {

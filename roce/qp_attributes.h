@@ -61,7 +61,7 @@ struct QpAttributes {
   Path path;
   /// Fixed from RTS on.
   Psn first_psn{};
-  std::uint16_t udp_source_port = 0xc000;
+  std::uint16_t udp_source_port = kFirstUdpSourcePort;
   /// The verbs that the peer may use at all. A region must allow them too.
   Access access = Access::kAll;
   QueueKey queue_key{};

@@ -35,8 +35,7 @@ bool QueuePair::handle_packet(Time now, const Packet& packet, const Frame& frame
   if (context_.service == Service::kUd) {
     const auto ip = find_ipv4(frame.header_bytes());
     if (ip) after_responder(responder_.handle_datagram(packet, ip->header));
-  } else if (packet.opcode >= Opcode::kReadResponseFirst &&
-             packet.opcode <= Opcode::kAtomicAcknowledge) {
+  } else if (is_response(packet.opcode)) {
     handle_answer(now, packet, frame);
   } else {
     if (state_ == QpState::kRtr && !std::exchange(established_, true)) {

@@ -13,7 +13,6 @@ namespace weft::roce {
 Time rnr_wait(std::uint8_t code);
 /// What a NAK other than for a gap or a missing receive makes of its request.
 Status status_of(Syndrome nak);
-constexpr int kind_of(Syndrome syndrome) { return number(syndrome) >> 5; }
 
 class Requester {
  public:

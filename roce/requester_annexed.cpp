@@ -164,12 +164,12 @@ Status Requester::handle_selective(Time now, const Packet& packet, const Annex& 
   Scoreboard& board = selective.board;
   const std::int64_t named = index_of(packet.psn);
   if (named >= sent_) return Status::kSuccess;
-  const bool is_response = packet.opcode != Opcode::kAcknowledge;
-  const int kind = kind_of(is_response ? Syndrome::kAck : packet.syndrome);
+  const bool answers_fetch = packet.opcode != Opcode::kAcknowledge;
+  const int kind = kind_of(answers_fetch ? Syndrome::kAck : packet.syndrome);
   const Bytes arrived = board.arrived();
   const std::int64_t executed = board.executed();
 
-  if (is_response) {
+  if (answers_fetch) {
     const Status status = take_selective_response(named, packet);
     if (status != Status::kSuccess) return status;
   }

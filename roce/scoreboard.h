@@ -13,7 +13,7 @@
 namespace weft::roce {
 
 /// Packets are numbered from 0 for the life of the connection, and never wrap. Any number may be
-/// given to the `on_` functions, but for `on_sent`.
+/// given to the `on_` functions, but for `on_sent` and `on_response`.
 class Scoreboard {
  public:
   /// Keeps `context` by reference.

@@ -6,6 +6,7 @@
 
 #include "roce/annex.h"
 #include "roce/ipv4.h"
+#include "roce/layouts.h"
 
 namespace weft::roce {
 namespace {
@@ -25,16 +26,6 @@ std::byte* copy_bytes(std::span<const std::byte> bytes, std::byte* to) {
   return std::copy_n(bytes.data(), bytes.size(), to);
 }
 
-/// The size of the headers behind the BTH, by opcode.
-constexpr auto kExtensionSizes = [] {
-  std::array<std::optional<std::uint8_t>, 256> sizes;
-  for (std::size_t opcode = 0; opcode < sizes.size(); ++opcode) {
-    const auto extensions = extensions_of(static_cast<Opcode>(opcode));
-    if (extensions) sizes[opcode] = std::optional{static_cast<std::uint8_t>(extensions->size())};
-  }
-  return sizes;
-}();
-
 struct RoceExtent {
   std::size_t header_end;
   std::size_t icrc_start;
@@ -52,10 +43,9 @@ std::optional<RoceExtent> find_roce(std::span<const std::byte> bytes) {
         reinterpret_cast<const unsigned char*>(&bytes[ip->end() + offset]));
   };
   if (udp_field(offsetof(UdpHeader, destination_port)) != kRoceUdpPort) return std::nullopt;
-  const auto& extensions =
-      kExtensionSizes[std::to_integer<std::size_t>(bytes[bth + offsetof(Bth, opcode)])];
-  if (!extensions) return std::nullopt;
-  const std::size_t header_end = bth + sizeof(Bth) + *extensions;
+  const Layout& layout = kLayouts[std::to_integer<std::size_t>(bytes[bth + offsetof(Bth, opcode)])];
+  if (!layout.defined) return std::nullopt;
+  const std::size_t header_end = bth + sizeof(Bth) + layout.size;
   const std::size_t end = ip->offset + ip->header.total_length.value();
   if (end > bytes.size() || end < header_end + kIcrcSize ||
       end != ip->end() + udp_field(offsetof(UdpHeader, length))) {

@@ -36,12 +36,6 @@ struct Destination {
   QueueKey queue_key{};
 };
 
-constexpr Bytes total_size(const Extent& first, const std::vector<Extent>& more) {
-  Bytes size = first.size;
-  for (const Extent& extent : more) size += extent.size;
-  return size;
-}
-
 struct SendRequest {
   std::uint64_t id = 0;
   /// What is sent, or where a read's data or an atomic's original value lands.
@@ -67,7 +61,11 @@ struct SendRequest {
   [[nodiscard]] Verb operation() const {
     return verb == Verb::kSend && remote ? Verb::kWrite : verb;
   }
-  [[nodiscard]] Bytes size() const { return total_size(local, more); }
+  [[nodiscard]] Bytes size() const {
+    Bytes total = local.size;
+    for (const Extent& extent : more) total += extent.size;
+    return total;
+  }
 };
 
 /// Gives one request after another, and then nothing.
@@ -78,8 +76,6 @@ struct ReceiveRequest {
   Extent local;
   /// The rest of the scatter list, behind `local`.
   std::vector<Extent> more;
-
-  [[nodiscard]] Bytes size() const { return total_size(local, more); }
 };
 
 enum class Status : std::uint8_t {

@@ -70,19 +70,12 @@ void Engine::make_progress(Time now) {
 
 void Engine::report(NodeReport& report) const {
   report_by_job(trees_, report.jobs);
-  report.discards += endpoint_.discards();
-  report.rejections += endpoint_.rejections();
+  endpoint_.report(report);
 }
 
 void Engine::report(LiveCounters& counters) const {
   report_by_job(trees_, counters.trees);
-  counters.discards += endpoint_.discards();
-  JobReport all;
-  for (std::uint32_t i = 0; i < owners_.size(); ++i) {
-    endpoint_.report(roce::Qpn{number(roce::kFirstQpn) + i}, all);
-  }
-  counters.cnps += all.transport.cnps;
-  counters.rejections += endpoint_.rejections();
+  endpoint_.report(counters);
 }
 
 }  // namespace weft::sharp

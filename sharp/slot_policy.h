@@ -8,7 +8,7 @@
 ///     /// `slots` is what the switch's memory holds.
 ///     std::unique_ptr<SlotPolicy> make(std::int64_t slots) const;
 ///
-/// and are listed in `PolicySettings`.
+/// and are listed in `PolicySettings`, in `sharp/settings.h`.
 #pragma once
 
 #include <memory>

@@ -3,4 +3,5 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(weft_switchd ${sources})
 target_link_libraries(weft_switchd PUBLIC weft_roce weft_sharp weft_topologies)
 
-include(daemon.cmake OPTIONAL)
+add_executable(weft-switchd main.cpp)
+target_link_libraries(weft-switchd PRIVATE weft_switchd weft_daemon)

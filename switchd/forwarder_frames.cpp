@@ -15,6 +15,7 @@ Priority priority_in(const Frame& frame) {
 }  // namespace
 
 /// What `handle_frame` does with such a frame, without its tests for all that this switch lacks.
+/// A change to either way needs its twin in the other, and a test compares what they send.
 [[gnu::flatten]] bool Forwarder::forward_plainly(PortId port, FramePtr& frame) {
   if (!is_plain_ || ports_[number(port)].ethernet().link().has_changed()) return false;
   const auto ip = roce::find_ipv4(frame->header_bytes());
@@ -190,8 +191,8 @@ bool Forwarder::admit(const Frame& frame, PortId egress) {
 [[gnu::noinline]] bool Forwarder::admit_otherwise(const Frame& frame, PortId egress) {
   using enum SharedBuffer::Verdict;
   SwitchPort& port = ports_[number(egress)];
-  const auto verdict = buffer_.admit(frame.ingress, frame.priority, frame.size(), egress,
-                                     port.queued(frame.priority));
+  const auto verdict = buffer_.admit_otherwise(frame.ingress, frame.priority, frame.size(), egress,
+                                               port.queued(frame.priority));
   if (verdict == kAdmitAndPause || verdict == kDropAndPause) {
     ports_[number(frame.ingress)].pause_peer(frame.priority);
     serve(ports_[number(frame.ingress)]);

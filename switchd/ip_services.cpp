@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "roce/ipv4.h"
+#include "roce/packet.h"
 #include "roce/wire.h"
 
 namespace weft::switchd {
@@ -30,7 +31,7 @@ std::uint16_t internet_checksum(std::span<const std::byte> bytes) {
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     sum += std::to_integer<std::uint32_t>(bytes[i]) << (i % 2 == 0 ? 8 : 0);
   }
-  return static_cast<std::uint16_t>(0xffff - (sum == 0 ? 0 : (sum - 1) % 0xffff + 1));
+  return static_cast<std::uint16_t>(~roce::fold_carries(sum));
 }
 
 /// From the IP header on. Empty if the frame does not hold the length that the header states.
@@ -46,7 +47,7 @@ FramePtr icmp_frame(NodeId self, const roce::Ipv4Header& cause, IcmpHeader icmp,
                     std::span<const std::byte> data) {
   roce::Ipv4Header ip{.version_and_length = roce::kIpv4WithoutOptions,
                       .fragment = Be16{roce::kDontFragment},
-                      .ttl = 64,
+                      .ttl = roce::kInitialTtl,
                       .protocol = kProtocolIcmp,
                       .source = Be32{number(roce::address_of(self))},
                       .destination = cause.source};

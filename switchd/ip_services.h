@@ -1,4 +1,4 @@
-/// The answers that a router owes to ordinary IP traffic: echo and time exceeded.
+/// The answers that a router owes to ordinary IP traffic: echo, port unreachable and time exceeded.
 #pragma once
 
 #include "core/frame.h"

@@ -49,10 +49,9 @@ void SharedBuffer::configure(const SwitchSettings& settings,
   free_ = shared_size_ - used;
 }
 
-SharedBuffer::Verdict SharedBuffer::admit(PortId ingress, Priority priority, Bytes size,
-                                          PortId egress, Bytes queued) {
+SharedBuffer::Verdict SharedBuffer::admit_otherwise(PortId ingress, Priority priority, Bytes size,
+                                                    PortId egress, Bytes queued) {
   const bool internal = ingress == internal_port();
-  if (!internal && admit_lossless(ingress, priority, size)) return Verdict::kAdmit;
   Port& port = ports_[number(ingress)];
   Account& own = account(ingress, priority);
   if (internal || !port.lossless.contains(priority)) {

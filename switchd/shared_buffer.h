@@ -27,11 +27,8 @@ class SharedBuffer {
   /// The ingress of the switch's own frames. The engine waits for room instead of being paused.
   [[nodiscard]] PortId internal_port() const { return internal_port_; }
 
-  enum class Verdict { kAdmit, kAdmitAndPause, kDrop, kDropAndPause };
-  /// `queued` is what the frame's queue at `egress` holds.
-  Verdict admit(PortId ingress, Priority priority, Bytes size, PortId egress, Bytes queued);
-  /// The usual case of `admit`, a lossless frame from a link that needs no pause. If this is false
-  /// nothing has changed.
+  /// Admission has two steps. The first takes the usual case, a lossless frame from a link that
+  /// needs no pause. If it is false nothing has changed.
   bool admit_lossless(PortId ingress, Priority priority, Bytes size) {
     const Port& port = ports_[number(ingress)];
     Account& own = account(ingress, priority);
@@ -40,6 +37,11 @@ class SharedBuffer {
     free_ -= size;
     return true;
   }
+  enum class Verdict { kAdmit, kAdmitAndPause, kDrop, kDropAndPause };
+  /// For a frame that the first step has refused, or the switch's own. `queued` is what the frame's
+  /// queue at `egress` holds.
+  Verdict admit_otherwise(PortId ingress, Priority priority, Bytes size, PortId egress,
+                          Bytes queued);
   void release(PortId ingress, Priority priority, Bytes size) {
     Account& own = account(ingress, priority);
     const Bytes from_headroom = std::min(size, own.in_headroom);

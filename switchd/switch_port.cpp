@@ -96,7 +96,7 @@ std::optional<SwitchPort::Departure> SwitchPort::drop_waiting(Time now, Priority
 }
 
 Time SwitchPort::refresh_period() const {
-  return roce::pause_time(roce::kLongestPause, ethernet_.link().rate()) / 2;
+  return roce::pause_refresh_period(ethernet_.link().rate());
 }
 
 void SwitchPort::pause_peer(Priority priority) {
@@ -154,13 +154,8 @@ bool SwitchPort::serve(NodeContext& context, Random& random, Departure& departur
 
 // Each pause frame renews every pause in force, so one deadline serves them all.
 [[gnu::noinline]] void SwitchPort::send_pause(NodeContext& context) {
-  roce::Pause pause{.priorities = std::exchange(to_announce_, {})};
   const PrioritySet paused = pauses_in_force();
-  for (const Priority priority : paused) {
-    pause.priorities.insert(priority);
-    pause.quanta[number(priority)] = roce::kLongestPause;
-  }
-  ethernet_.transmit(context, pause);
+  ethernet_.transmit(context, roce::pause_for(paused, std::exchange(to_announce_, {})));
   refresh_at_ = paused.empty() ? kNever : context.now() + refresh_period();
 }
 

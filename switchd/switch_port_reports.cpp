@@ -17,16 +17,13 @@ void SwitchPort::report(Time now, LiveCounters& counters) const {
 void SwitchPort::read(Time at, Readings& readings) {
   // A priority may wait before it has sent anything, and counts as changed while it does.
   for (const Priority priority : waiting_) ethernet_.lane(priority);
-  const PrioritySet changed = ethernet_.poll_changes(at);
-  ethernet_.read(at, readings.wants_all ? PrioritySet::all() : changed, readings,
-                 [&](Readings::Lane& reading) {
-                   Lane* const lane = lanes_[number(reading.priority)].get();
-                   if (lane == nullptr) return;
-                   if (readings.ends_warm_up) lane->occupancy.settle(at);
-                   reading.total.queue_peak = lane->occupancy.poll_peak(at);
-                   if (!is_plain_)
-                     reading.total.paused += at - std::min(at, starved_since(reading.priority));
-                 });
+  ethernet_.read(at, readings, [&](Readings::Lane& reading) {
+    Lane* const lane = lanes_[number(reading.priority)].get();
+    if (lane == nullptr) return;
+    if (readings.ends_warm_up) lane->occupancy.settle(at);
+    reading.total.queue_peak = lane->occupancy.poll_peak(at);
+    if (!is_plain_) reading.total.paused += at - std::min(at, starved_since(reading.priority));
+  });
   if (!readings.ends_warm_up) return;
   counted_from_ = at;
   for (const auto& lane : lanes_) {

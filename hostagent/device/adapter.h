@@ -21,6 +21,7 @@ class Adapter {
 
   [[nodiscard]] hostagent::BuiltinHost& host() const { return host_; }
   [[nodiscard]] roce::Endpoint& endpoint() const { return host_.endpoint(); }
+  [[nodiscard]] roce::ConnectionManager& cm() const { return endpoint().cm(); }
   [[nodiscard]] const roce::NicSettings& settings() const { return host_.plan().nic; }
   [[nodiscard]] roce::IpAddress address() const { return roce::address_of(host_.plan().node.id); }
 

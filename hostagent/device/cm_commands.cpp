@@ -54,7 +54,7 @@ void put_offer(const rdma_ucm_conn_param& offer, std::size_t offset, std::size_t
   message.qpn = roce::Qpn{offer.qp_num & roce::kPsnMask};
   message.responder_resources = offer.responder_resources;
   message.initiator_depth = offer.initiator_depth;
-  message.rnr_retries = std::min<std::uint8_t>(offer.rnr_retry_count, 7);
+  message.rnr_retries = std::min(offer.rnr_retry_count, roce::kMostRetries);
   message.flow_control = offer.flow_control != 0;
   message.shared_receive_queue = offer.srq != 0;
   std::memcpy(message.private_data.data() + offset, offer.private_data, offer.private_data_len);
@@ -66,7 +66,6 @@ void CmIds::obey(Handle file, const CmCommand& command) {
   rdma_ucm_cmd_hdr header{};
   std::memcpy(&header, command.data(), sizeof header);
   const auto id_in = [&](const auto& body) -> Id& { return entry_of(ids_, body.id); };
-  roce::ConnectionManager& cm = adapter_.endpoint().cm();
   switch (header.cmd) {
     case RDMA_USER_CM_CMD_CREATE_ID: return create_id(file, body_of<rdma_ucm_create_id>(command));
     case RDMA_USER_CM_CMD_DESTROY_ID: {
@@ -83,28 +82,19 @@ void CmIds::obey(Handle file, const CmCommand& command) {
       return resolve_route(body_of<rdma_ucm_resolve_route>(command).id);
     case RDMA_USER_CM_CMD_QUERY_ROUTE: return query_route(body_of<rdma_ucm_query>(command));
     case RDMA_USER_CM_CMD_LISTEN: return listen(id_in(body_of<rdma_ucm_listen>(command)));
-    case RDMA_USER_CM_CMD_CONNECT: {
-      const auto body = body_of<rdma_ucm_connect>(command);
-      return connect(id_in(body), body.conn_param);
-    }
-    case RDMA_USER_CM_CMD_ACCEPT: {
-      const auto body = body_of<rdma_ucm_accept>(command);
-      return accept(id_in(body), body);
-    }
-    case RDMA_USER_CM_CMD_REJECT: {
-      const auto body = body_of<rdma_ucm_reject>(command);
-      return reject(id_in(body), body);
-    }
+    case RDMA_USER_CM_CMD_CONNECT: return connect(body_of<rdma_ucm_connect>(command));
+    case RDMA_USER_CM_CMD_ACCEPT: return accept(body_of<rdma_ucm_accept>(command));
+    case RDMA_USER_CM_CMD_REJECT: return reject(body_of<rdma_ucm_reject>(command));
     case RDMA_USER_CM_CMD_DISCONNECT: {
       const Id& id = id_in(body_of<rdma_ucm_disconnect>(command));
       require(id.theirs.has_value());
-      cm.handle_data(*id.exchanges.begin());
-      return cm.disconnect(adapter_.now, *id.exchanges.begin());
+      adapter_.cm().handle_data(id.exchange());
+      return adapter_.cm().disconnect(adapter_.now, id.exchange());
     }
     case RDMA_USER_CM_CMD_NOTIFY: {
       const Id& id = id_in(body_of<rdma_ucm_notify>(command));
       require(id.theirs.has_value());
-      return cm.handle_data(*id.exchanges.begin());
+      return adapter_.cm().handle_data(id.exchange());
     }
     case RDMA_USER_CM_CMD_INIT_QP_ATTR:
       return give_qp_attributes(body_of<rdma_ucm_init_qp_attr>(command));
@@ -167,8 +157,8 @@ void CmIds::resolve_route(Handle handle) {
       .flow_label =
           static_cast<std::uint32_t>(hash(id.port, id.peer_port, *id.peer)) & IB_GRH_FLOWLABEL_MASK,
       // A peer on soft-RoCE takes its own from this.
-      .traffic_class = id.traffic_class.value_or(nic.dscp_at(roce::kDataPriority) << 2 |
-                                                 number(roce::Ecn::kCapable0)),
+      .traffic_class = id.traffic_class.value_or(
+          roce::tos_of(nic.dscp_at(roce::kDataPriority), roce::Ecn::kCapable0)),
       .ack_timeout = kUsualAckTimeout};
   tell(handle, {.id = handle, .event = kRouteResolved});
 }
@@ -205,36 +195,39 @@ void CmIds::listen(Id& id) {
   while (id.exchanges.size() < adapter_.host().plan().node.links.size() + 3) await_request(id);
 }
 
-void CmIds::connect(Id& id, const rdma_ucm_conn_param& parameters) {
+void CmIds::connect(const rdma_ucm_connect& command) {
+  Id& id = entry_of(ids_, command.id);
   require(id.state == Id::State::kRouted);
   roce::CmMessage& request = id.request;
-  put_offer(parameters, roce::IpCmHeader::kSize, id.is_udp() ? kDataInLookup : kDataInRequest,
-            request);
+  put_offer(command.conn_param, roce::IpCmHeader::kSize,
+            id.is_udp() ? kDataInLookup : kDataInRequest, request);
   request.service = id.service_at(id.peer_port);
-  request.retries = std::min<std::uint8_t>(parameters.retry_count, 7);
+  request.retries = std::min(command.conn_param.retry_count, roce::kMostRetries);
   request.path.ack_timeout = id.ack_timeout.value_or(kUsualAckTimeout);
   roce::write_ip_cm_header({adapter_.address(), *id.peer, id.port}, request.private_data);
   id.own = request;
   id.state = Id::State::kAsking;
   id.is_active = true;
-  adapter_.endpoint().cm().connect(adapter_.now, add_exchange(id), *id.peer, request, kCmTimeout);
+  adapter_.cm().connect(adapter_.now, add_exchange(id), *id.peer, request, kCmTimeout);
 }
 
-void CmIds::accept(Id& id, const rdma_ucm_accept& command) {
+void CmIds::accept(const rdma_ucm_accept& command) {
+  Id& id = entry_of(ids_, command.id);
   require(id.theirs && (id.state == Id::State::kAsking || id.state == Id::State::kAsked));
-  if (id.is_active) return adapter_.endpoint().cm().confirm(*id.exchanges.begin());
+  if (id.is_active) return adapter_.cm().confirm(id.exchange());
   put_offer(command.conn_param, 0, id.is_udp() ? kDataInLookupAnswer : kDataInReply, id.own);
   if (id.is_udp()) id.own.queue_key = roce::QueueKey{kUdpQueueKey};
   id.user_id = command.uid;
-  adapter_.endpoint().cm().accept(adapter_.now, *id.exchanges.begin(), id.own);
+  adapter_.cm().accept(adapter_.now, id.exchange(), id.own);
 }
 
-void CmIds::reject(Id& id, const rdma_ucm_reject& command) {
+void CmIds::reject(const rdma_ucm_reject& command) {
+  const Id& id = entry_of(ids_, command.id);
   require(id.theirs && command.private_data_len <= kDataInRejection);
   roce::CmMessage rejection{.reason = command.reason != 0 ? roce::RejectReason{command.reason}
                                                           : roce::RejectReason::kConsumer};
   std::memcpy(rejection.private_data.data(), command.private_data, command.private_data_len);
-  adapter_.endpoint().cm().reject(*id.exchanges.begin(), rejection);
+  adapter_.cm().reject(id.exchange(), rejection);
 }
 
 void CmIds::give_qp_attributes(const rdma_ucm_init_qp_attr& command) {

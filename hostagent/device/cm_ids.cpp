@@ -93,7 +93,7 @@ void CmIds::destroy_id(Handle handle) {
     if (event.body.id != handle && ids_.contains(event.body.id)) destroy_id(event.body.id);
   }
   const Id& id = ids_.at(handle);
-  roce::ConnectionManager& cm = adapter_.endpoint().cm();
+  roce::ConnectionManager& cm = adapter_.cm();
   for (const roce::CmId exchange : id.exchanges) {
     // The peer hears of the end once, whichever of these applies.
     cm.reject(exchange, {.reason = roce::RejectReason::kConsumer});
@@ -106,8 +106,8 @@ void CmIds::destroy_id(Handle handle) {
 }
 
 void CmIds::await_request(Id& listener) {
-  adapter_.endpoint().cm().listen(add_exchange(listener), listener.service_at(listener.port),
-                                  std::nullopt, kCmTimeout);
+  adapter_.cm().listen(add_exchange(listener), listener.service_at(listener.port), std::nullopt,
+                       kCmTimeout);
 }
 
 void CmIds::take_request(Handle listener, const roce::CmEvent& event) {
@@ -118,8 +118,8 @@ void CmIds::take_request(Handle listener, const roce::CmEvent& event) {
   const roce::CmMessage& request = *event.message;
   const auto header = roce::read_ip_cm_header(request.private_data);
   const auto refuse = [&](roce::RejectReason reason) {
-    adapter_.endpoint().cm().reject(event.id, {.reason = reason});
-    adapter_.endpoint().cm().release(event.id);
+    adapter_.cm().reject(event.id, {.reason = reason});
+    adapter_.cm().release(event.id);
     adapter_.endpoint().serve_cm(adapter_.now);
   };
   if (request.transport != roce::CmTransport::kReliable) return refuse(kInvalidTransport);

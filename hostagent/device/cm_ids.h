@@ -93,6 +93,8 @@ class CmIds {
     [[nodiscard]] roce::ServiceId service_at(std::uint16_t number) const {
       return is_udp() ? roce::udp_service(number) : roce::tcp_service(number);
     }
+    /// Of one that has heard from its peer.
+    [[nodiscard]] roce::CmId exchange() const { return *exchanges.begin(); }
     [[nodiscard]] ib_uverbs_ah_attr way_to_peer() const;
   };
 
@@ -104,9 +106,9 @@ class CmIds {
   void resolve_route(Handle handle);
   void query_route(const rdma_ucm_query& command);
   void listen(Id& id);
-  void connect(Id& id, const rdma_ucm_conn_param& parameters);
-  void accept(Id& id, const rdma_ucm_accept& command);
-  void reject(Id& id, const rdma_ucm_reject& command);
+  void connect(const rdma_ucm_connect& command);
+  void accept(const rdma_ucm_accept& command);
+  void reject(const rdma_ucm_reject& command);
   void give_qp_attributes(const rdma_ucm_init_qp_attr& command);
   void set_option(const rdma_ucm_set_option& command);
   void migrate(Handle file, const rdma_ucm_migrate_id& command);

@@ -17,7 +17,7 @@ class Objects {
   ~Objects();  // NOLINT(bugprone-exception-escape)
 
   void answer(const Call& call, Answer& answer, std::vector<runtime::Descriptor>& for_program);
-  /// These three are in `work.cpp`. The library lets no work through that the first refuses.
+  /// These four are in `work.cpp`. The library lets no work through that the first refuses.
   void take_work();
   void deliver_completions();
   /// Ignores that of another program's queue pair.

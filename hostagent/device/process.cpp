@@ -5,7 +5,6 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
-#include <array>
 
 #include "hostagent/device/refusal.h"
 

@@ -14,14 +14,14 @@ class Process final : public roce::ForeignMemory {
 
   void read(std::uint64_t address, std::span<std::byte> out) override;
   void write(std::uint64_t address, std::span<const std::byte> bytes) override;
-  /// Whether `write` has been called since the last time.
+  /// Whether a `write` has reached its memory since the last call.
   bool take_writes() { return std::exchange(was_written_, false); }
 
   /// True only if there was a moment in the call at which no thread could run.
   [[nodiscard]] bool is_blocked() const;
 
  private:
-  /// For each thread its state, and how often it has been given a CPU.
+  /// `schedules` changes whenever one of the threads is given a CPU.
   struct Look {
     int threads = 0;
     bool are_blocked = true;

@@ -5,7 +5,7 @@
 
 namespace weft::device {
 
-/// These two keep the order of libibverbs' states.
+/// `roce::QpState` keeps the order of libibverbs' states.
 constexpr ibv_qp_state state_for_verbs(roce::QpState state) {
   return static_cast<ibv_qp_state>(state);
 }

@@ -14,11 +14,10 @@ sockaddr socket_address(roce::IpAddress address, std::uint16_t port) {
 }
 
 rdma_conn_param parameters_of(const QueuePair& pair) {
-  constexpr std::uint8_t kMostRetries = 7;
   return {.responder_resources = pair.most_fetches(),
           .initiator_depth = pair.most_fetches(),
-          .retry_count = kMostRetries,
-          .rnr_retry_count = kMostRetries,
+          .retry_count = roce::kMostRetries,
+          .rnr_retry_count = roce::kMostRetries,
           .qp_num = number(pair.qpn())};
 }
 
@@ -56,7 +55,7 @@ void ConnectionManager::prepare(QueuePair& pair) {
   rdma_cm_id* id = nullptr;
   check(rdma_create_id(channel_.get(), &id, &pair, RDMA_PS_TCP), "make a connection's id");
   ids_.emplace_back(id);
-  auto tos = static_cast<std::uint8_t>(roce::dscp_of(plan.priority) << 2);
+  std::uint8_t tos = roce::tos_of(roce::dscp_of(plan.priority), roce::Ecn::kNotCapable);
   check(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof tos),
         "set a traffic class");
   if (plan.setup == roce::Setup::kPassive) {

@@ -64,14 +64,14 @@ Device::Device(roce::IpAddress address, Bytes mtu)
 ibv_ah_attr Device::path(const roce::ConnectionPlan& plan) const {
   // Linux takes the port from a flow label other than zero: its low 14 bits XOR the rest.
   const std::uint32_t flow_label = 0x4000U | ((plan.udp_source_port & 0x3fffU) ^ 1U);
-  return {.grh = {.dgid = verbs_gid(roce::address_of(plan.peer)),
-                  .flow_label = flow_label,
-                  .sgid_index = static_cast<std::uint8_t>(gid_.gid_index),
-                  .hop_limit = roce::kInitialTtl,
-                  .traffic_class = static_cast<std::uint8_t>(roce::dscp_of(plan.priority) << 2 |
-                                                             number(roce::Ecn::kCapable0))},
-          .is_global = 1,
-          .port_num = port()};
+  return {
+      .grh = {.dgid = verbs_gid(roce::address_of(plan.peer)),
+              .flow_label = flow_label,
+              .sgid_index = static_cast<std::uint8_t>(gid_.gid_index),
+              .hop_limit = roce::kInitialTtl,
+              .traffic_class = roce::tos_of(roce::dscp_of(plan.priority), roce::Ecn::kCapable0)},
+      .is_global = 1,
+      .port_num = port()};
 }
 
 }  // namespace weft::hostagent::ibverbs

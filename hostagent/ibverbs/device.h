@@ -28,7 +28,8 @@ Object* made(Object* object, const char* action) {
 
 class Device {
  public:
-  /// Throws an `EmulatorError` if no port has the address, or can carry the MTU.
+  /// Throws an `EmulatorError` if no port has the address, and an `InputError` if that port cannot
+  /// carry the MTU.
   Device(roce::IpAddress address, Bytes mtu);
 
   [[nodiscard]] ibv_context* context() const { return context_.get(); }

@@ -99,10 +99,10 @@ std::uint8_t QueuePair::most_fetches() const {
 }
 
 void QueuePair::modify(ibv_qp_attr attributes, int mask) {
-  constexpr std::int64_t kMostRetries = 7;
   attributes.min_rnr_timer = static_cast<std::uint8_t>(settings_.rnr_timer);
   attributes.timeout = timeout_code(plan_.timeout, slowdown_);
-  attributes.retry_cnt = static_cast<std::uint8_t>(std::min(settings_.retries, kMostRetries));
+  attributes.retry_cnt =
+      static_cast<std::uint8_t>(std::min<std::int64_t>(settings_.retries, roce::kMostRetries));
   attributes.rnr_retry = static_cast<std::uint8_t>(settings_.rnr_retries);
   check(ibv_modify_qp(pair_.get(), &attributes, mask | IBV_QP_STATE), "connect a queue pair");
   may_send_ = attributes.qp_state == IBV_QPS_RTS;

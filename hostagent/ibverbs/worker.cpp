@@ -1,6 +1,4 @@
 /// weft-verbs: runs a host's flows and collectives on the RDMA device that has the host's address.
-#include <fmt/core.h>
-
 #include <boost/hana/functional/overload.hpp>
 
 #include "hostagent/ibverbs/run.h"

@@ -17,6 +17,13 @@ const std::vector<LinkPlan> kLinks{{.rate = gbps(100), .delay = microseconds(1)}
 /// 90 frames are shared, and each port has headroom for 5.
 SwitchSettings small_switch() { return {.buffer = kFrame * 100, .pfc = {.headroom = kFrame * 5}}; }
 
+/// Both steps, for a frame that is to leave by the first port.
+SharedBuffer::Verdict admit(SharedBuffer& buffer, PortId ingress, Priority priority, Bytes size,
+                            Bytes queued = {}) {
+  if (buffer.admit_lossless(ingress, priority, size)) return kAdmit;
+  return buffer.admit_otherwise(ingress, priority, size, {}, queued);
+}
+
 TEST(SharedBuffer, HeadroomFollowsEachLink) {
   const SharedBuffer buffer{{.pfc = {.priorities = {3, 4}}}, kLinks, kFrame};
   const Bytes frames{3 * 1024 + 2 * 84};
@@ -28,10 +35,10 @@ TEST(SharedBuffer, HeadroomFollowsEachLink) {
 TEST(SharedBuffer, PausesAtTheDynamicThresholdAndDropsPastHeadroom) {
   SharedBuffer buffer{small_switch(), kLinks, kFrame};
   // Frame n fits while n <= (90 - (n - 1)) / 8.
-  for (int n = 1; n <= 10; ++n) ASSERT_EQ(buffer.admit({}, kLossless, kFrame, {}, {}), kAdmit);
-  EXPECT_EQ(buffer.admit({}, kLossless, kFrame, {}, {}), kAdmitAndPause);
-  for (int n = 2; n <= 5; ++n) ASSERT_EQ(buffer.admit({}, kLossless, kFrame, {}, {}), kAdmit);
-  EXPECT_EQ(buffer.admit({}, kLossless, kFrame, {}, {}), kDrop);
+  for (int n = 1; n <= 10; ++n) ASSERT_EQ(admit(buffer, {}, kLossless, kFrame), kAdmit);
+  EXPECT_EQ(admit(buffer, {}, kLossless, kFrame), kAdmitAndPause);
+  for (int n = 2; n <= 5; ++n) ASSERT_EQ(admit(buffer, {}, kLossless, kFrame), kAdmit);
+  EXPECT_EQ(admit(buffer, {}, kLossless, kFrame), kDrop);
 
   // It resumes with n frames left when 1000 n + 8192 <= 1000 (90 - n) / 8.
   for (int left = 14; left >= 0; --left) {
@@ -43,9 +50,9 @@ TEST(SharedBuffer, PausesAtTheDynamicThresholdAndDropsPastHeadroom) {
 TEST(SharedBuffer, ALossyQueueStopsAtItsShareOfWhatIsFree) {
   SharedBuffer buffer{small_switch(), kLinks, kFrame};
   Bytes queued;
-  while (buffer.admit({}, kLossy, kFrame, {}, queued) == kAdmit) queued += kFrame;
+  while (admit(buffer, {}, kLossy, kFrame, queued) == kAdmit) queued += kFrame;
   EXPECT_EQ(queued, kFrame * 45);
-  EXPECT_EQ(buffer.admit({}, kLossy, kFrame, {}, Bytes{}), kAdmit);
+  EXPECT_EQ(admit(buffer, {}, kLossy, kFrame), kAdmit);
 }
 
 TEST(SharedBuffer, NeverHoldsMoreThanItsSizeAndAlwaysRecovers) {
@@ -70,7 +77,7 @@ TEST(SharedBuffer, NeverHoldsMoreThanItsSizeAndAlwaysRecovers) {
       const auto port = static_cast<PortId>(random.below(2));
       const Priority priority = random.chance(0.7) ? kLossless : kLossy;
       const Bytes size{60 + static_cast<std::int64_t>(random.below(940))};
-      const auto verdict = buffer.admit(port, priority, size, {}, Bytes{});
+      const auto verdict = admit(buffer, port, priority, size);
       if (verdict == kAdmitAndPause) RC_ASSERT(!std::exchange(paused[number(port)], true));
       if (verdict == kDrop) continue;
       held.emplace_back(port, priority, size);

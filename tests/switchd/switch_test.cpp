@@ -105,6 +105,38 @@ TEST(Switch, MarksWhatLeavesALongQueueAndKeepsItsIcrc) {
   EXPECT_THAT(marked, ElementsAre(false, true, true, false, false));
 }
 
+/// Each frame that a switch sends under a load that makes it queue, mark, pause and drop.
+auto sent_under_load(std::uint64_t seed, std::vector<DscpRule> dscp_map) {
+  Leaf leaf{{.buffer = kibibytes(400),
+             .pfc = {.xoff = Bytes{10'000}},
+             .ecn = {.kmin = Bytes{5000}, .kmax = Bytes{40'000}},
+             .lossy_alpha = 1.0 / 16,
+             .dscp_map = std::move(dscp_map)}};
+  Random random{seed};
+  for (int i = 0; i < 200; ++i) {
+    const auto port = static_cast<int>(random.below(6));
+    const auto draw = static_cast<std::uint16_t>(random.below(1000));
+    leaf.receive(port,
+                 random.chance(0.05) ? pause(draw) : data(draw % 6, draw < 700 ? 3 : 0, draw));
+    if (random.chance(0.1)) leaf.run_for(kFrameTime * (draw % 8));
+  }
+  leaf.run_for(milliseconds(1));
+  std::vector<std::tuple<Time, int, std::vector<std::byte>>> frames;
+  for (const auto& [at, port, frame] : leaf.sent) {
+    const auto header = frame->header_bytes();
+    frames.emplace_back(at, port, std::vector<std::byte>{header.begin(), header.end()});
+  }
+  return frames;
+}
+
+TEST(Switch, ForwardsPlainlyJustAsItWouldTheLongWay) {
+  check_property([](std::uint64_t seed) {
+    // Any DSCP map rules the short way out, even one that changes nothing.
+    const bool are_same = sent_under_load(seed, {}) == sent_under_load(seed, {{{26}, 3}});
+    RC_ASSERT(are_same);
+  });
+}
+
 TEST(Switch, AccountsForEveryDamagedFrame) {
   check_property([](std::uint64_t seed) {
     Random random{seed};
