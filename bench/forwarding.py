@@ -10,8 +10,6 @@ machine's cores may move between them, so the median of each round's ratio is ju
 
 `waits` is the share of its time in which the generator had nothing to do. Where that is small, the
 generator holds the forwarder back. Needs root, the package dpdk-dev, and a build with the tests.
-
-Exit status: 0 if every target is met, 1 if not, 3 if it could not be measured.
 """
 
 import argparse
@@ -25,16 +23,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from runs import BUILT
-from testpmd import (
-    MeasurementError,
-    af_packet_device,
-    inside,
-    namespace,
-    running,
-    testpmd,
-    two_cores,
-)
+from runs import BUILT, MeasurementError, bare_parser_for, status_of
+from testpmd import af_packet_device, inside, namespace, running, testpmd, two_cores
 
 PORT_KINDS = ["memif", "af_packet"]
 # The least share of testpmd's rate, by bytes of payload.
@@ -124,38 +114,32 @@ def compare(case: Case, rounds: int) -> bool:
     return ratio >= target
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+def compare_all(options: argparse.Namespace) -> list[bool]:
+    print(
+        f"{'ports':<10}{'bytes':>6}{'testpmd Mpps':>14}{'waits':>7}{'weft Mpps':>14}{'waits':>7}"
+        f"{'ratio':>7}{'target':>8}"
     )
+    for program in ("weft-bench-traffic", "weft-switchd"):
+        if not (options.bin / program).exists():
+            raise MeasurementError(f"{options.bin} has no {program}; build with -DWEFT_TESTS=ON")
+    return [
+        compare(Case(options.bin, ports, payload_bytes, options.seconds), options.rounds)
+        for ports in ([options.ports] if options.ports else PORT_KINDS)
+        for payload_bytes in TARGETS
+    ]
+
+
+def main() -> int:
+    parser = bare_parser_for(__doc__, rounds=9)
     parser.add_argument("--bin", type=Path, default=BUILT, help="default: build/bin")
     parser.add_argument("--ports", choices=PORT_KINDS, help="default: both")
     parser.add_argument(
         "--seconds", type=float, default=0.3, help="of a turn; default: %(default)s"
     )
-    parser.add_argument("--rounds", type=int, default=9, help="default: %(default)s")
     options = parser.parse_args()
-    if options.rounds < 1 or not options.seconds > 0:
-        parser.error("--rounds must be at least 1, and --seconds above 0")
-    print(
-        f"{'ports':<10}{'bytes':>6}{'testpmd Mpps':>14}{'waits':>7}{'weft Mpps':>14}{'waits':>7}"
-        f"{'ratio':>7}{'target':>8}"
-    )
-    try:
-        for program in ("weft-bench-traffic", "weft-switchd"):
-            if not (options.bin / program).exists():
-                raise MeasurementError(
-                    f"{options.bin} has no {program}; build with -DWEFT_TESTS=ON"
-                )
-        met = [
-            compare(Case(options.bin, ports, payload_bytes, options.seconds), options.rounds)
-            for ports in ([options.ports] if options.ports else PORT_KINDS)
-            for payload_bytes in TARGETS
-        ]
-    except (MeasurementError, OSError, subprocess.CalledProcessError) as error:
-        print(f"cannot measure: {error}", file=sys.stderr)
-        return 3
-    return 0 if all(met) else 1
+    if not options.seconds > 0:
+        parser.error("--seconds must be above 0")
+    return status_of(lambda: compare_all(options))
 
 
 if __name__ == "__main__":

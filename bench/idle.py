@@ -5,7 +5,7 @@ CPU is that of the containers' control groups, plus the engine's own work on hea
 containerd, and each container's shim with the runc processes that it has started. So nothing else
 should use the engine meanwhile. Needs root, and an engine on this machine.
 
-Exit status: 0 if the fabric uses under 5% of one core, 1 if not, 3 if it could not be measured.
+The target is under 5% of one core.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from runs import BUILT
+from runs import parser_for, status_of
 
 TARGET_SHARE = 0.05
 CGROUPS = Path("/sys/fs/cgroup")
@@ -26,7 +26,7 @@ SHAPE = ["leaf-spine", "--set=topology.leaves=4", "--set=topology.hosts_per_leaf
 MIB = 2**20
 
 
-def output_of(*command: str) -> str:
+def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
@@ -69,7 +69,13 @@ class Container:
         return int(stat_of(self.process)[1])
 
 
-def containers_of(name: str) -> list[Container]:
+def bring_up(options: argparse.Namespace, name: str) -> list[Container]:
+    fabric = [*SHAPE, f"--set=ports={options.ports}", f"--name={name}"]
+    started = time.monotonic()
+    output_of(options.weft, "up", *fabric, "--on=docker")
+    print(f"up in {time.monotonic() - started:.0f} s on {options.ports}")
+    # A fabric that has worked holds more memory than a new one.
+    output_of(options.weft, "bench", "allreduce", *fabric, "--on=standing", "-b1M", "-e1M")
     ids = output_of("docker", "ps", "--quiet", f"--filter=label=weft.fabric={name}").split()
     return [
         Container(each["Config"]["Labels"]["weft.role"], each["State"]["Pid"])
@@ -103,26 +109,17 @@ def measure(containers: list[Container], seconds: float) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--weft", default=str(BUILT / "weft"))
+    parser = parser_for(__doc__)
     parser.add_argument("--ports", choices=["af_packet", "memif"], default="af_packet")
     parser.add_argument("--seconds", type=float, default=60)
     options = parser.parse_args()
-    name = f"--name=idle-{os.getpid()}"
-    fabric = [*SHAPE, f"--set=ports={options.ports}", name]
+    name = f"idle-{os.getpid()}"
     try:
-        started = time.monotonic()
-        output_of(options.weft, "up", *fabric, "--on=docker")
-        print(f"up in {time.monotonic() - started:.0f} s on {options.ports}")
-        # A fabric that has worked holds more memory than a new one.
-        output_of(options.weft, "bench", "allreduce", *fabric, "--on=standing", "-b1M", "-e1M")
-        return 0 if measure(containers_of(name.partition("=")[2]), options.seconds) else 1
-    except (OSError, subprocess.CalledProcessError) as error:
-        print(f"cannot measure: {error}", file=sys.stderr)
-        return 3
+        return status_of(lambda: [measure(bring_up(options, name), options.seconds)])
     finally:
-        if Path(options.weft).exists():
-            subprocess.run([options.weft, "down", name], check=False, stdout=subprocess.DEVNULL)
+        if options.weft.exists():
+            down = [options.weft, "down", f"--name={name}"]
+            subprocess.run(down, check=False, stdout=subprocess.DEVNULL)
 
 
 if __name__ == "__main__":

@@ -5,11 +5,9 @@ Weft runs one bulk flow between two leaves of the default fabric, and every link
 testpmd sends frames of the same size over one veth pair, with a core for each side. The two take
 turns, and their medians are compared. Needs root and the package dpdk-dev.
 
-Exit status: 0 if Weft reaches a third of testpmd's rate, 1 if not, 3 if it could not be measured.
+The target is a third of testpmd's rate.
 """
 
-import argparse
-import json
 import re
 import statistics
 import subprocess
@@ -17,16 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from runs import BUILT
-from testpmd import (
-    MeasurementError,
-    af_packet_device,
-    inside,
-    namespace,
-    running,
-    testpmd,
-    two_cores,
-)
+from runs import MeasurementError, measure, parser_for, status_of
+from testpmd import af_packet_device, inside, namespace, running, testpmd, two_cores
 
 TARGET_RATIO = 1 / 3
 # Ethernet, IPv4, UDP and BTH; the payload; the ICRC; lockstep's trailer.
@@ -74,11 +64,11 @@ def measure_testpmd(cores: list[int]) -> float:
 def measure_weft(weft: Path, size: str) -> float:
     workload = f"workload=[{{kind: flow, from: h0, to: h4, size: {size}}}]"
     command = [str(weft), "run", "leaf-spine", "--on", "netns", "--json", "--set", workload]
-    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    result = measure(command).result()
     return float(result["totals"]["packet_hops"] / result["wall_s"])
 
 
-def compare(weft: Path, size: str, rounds: int) -> float:
+def compare(weft: Path, size: str, rounds: int) -> bool:
     cores = two_cores()
 
     def show(label: str, theirs: float, ours: float) -> None:
@@ -93,26 +83,16 @@ def compare(weft: Path, size: str, rounds: int) -> float:
     theirs = statistics.median(sample[0] for sample in samples)
     ours = statistics.median(sample[1] for sample in samples)
     show("median", theirs, ours)
-    return ours / theirs
+    met = ours / theirs >= TARGET_RATIO
+    print(f"The target of {TARGET_RATIO:.2f} is {'met' if met else 'missed'}.")
+    return met
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--weft", type=Path, default=BUILT / "weft", help="default: build/bin/weft")
+    parser = parser_for(__doc__, rounds=3)
     parser.add_argument("--size", default="500MB", help="of the flow; default: %(default)s")
-    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
     options = parser.parse_args()
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-    try:
-        met = compare(options.weft, options.size, options.rounds) >= TARGET_RATIO
-    except (MeasurementError, OSError, subprocess.CalledProcessError) as error:
-        print(f"cannot measure: {error}", file=sys.stderr)
-        return 3
-    print(f"The target of {TARGET_RATIO:.2f} is {'met' if met else 'missed'}.")
-    return 0 if met else 1
+    return status_of(lambda: [compare(options.weft, options.size, options.rounds)])
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from runs import at_least, measure, parser_for, permutation, status_of
+from runs import MeasurementError, at_least, measure, parser_for, permutation, status_of
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "-n", "2"]
 TARGETS = {"2 threads": 1.6, "2 ranks": 1.4}
@@ -29,7 +29,7 @@ def compare(weft: Path, size: int, rounds: int) -> list[bool]:
             inner[name].append(results[-1].pop("wall_s"))
             whole[name].append(run.wall_s)
         if results.count(results[0]) != len(results):
-            raise ChildProcessError("the results differ")
+            raise MeasurementError("the results differ")
     return [
         at_least(
             f"{size // 10**6} MB flows, {name}: "

@@ -16,6 +16,10 @@ BUILT = Path(__file__).resolve().parent.parent / "build/bin"
 GIB = 1 << 30
 
 
+class MeasurementError(Exception):
+    """The machine, or what a program gave, allows no measurement."""
+
+
 @dataclass
 class Run:
     """Of the whole command, with the processes that it waited for."""
@@ -82,30 +86,37 @@ def absolute(path: str) -> Path:
     return Path(path).resolve()
 
 
-def parser_for(description: str | None, rounds: int | None = None) -> argparse.ArgumentParser:
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def bare_parser_for(description: str | None, rounds: int | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description,
         epilog="Exit status: 0 if every target is met, 1 if not, 3 if it could not be measured.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    if rounds is not None:
+        parser.add_argument(
+            "--rounds", type=positive, default=rounds, metavar="N", help="default: %(default)s"
+        )
+    return parser
+
+
+def parser_for(description: str | None, rounds: int | None = None) -> argparse.ArgumentParser:
+    """For a benchmark of the program `weft`."""
+    parser = bare_parser_for(description, rounds)
     parser.add_argument(
         "--weft", type=absolute, default=BUILT / "weft", help="default: build/bin/weft"
     )
-    if rounds is not None:
-        parser.add_argument(
-            "--rounds",
-            type=int,
-            default=rounds,
-            choices=range(1, 100),
-            metavar="N",
-            help="default: %(default)s",
-        )
     return parser
 
 
 def status_of(verdicts: Callable[[], list[bool]]) -> int:
     try:
         return 0 if all(verdicts()) else 1
-    except (OSError, subprocess.CalledProcessError) as error:
+    except (MeasurementError, OSError, subprocess.CalledProcessError) as error:
         print(f"cannot measure: {error}", file=sys.stderr)
         return 3

@@ -1,20 +1,14 @@
 #!/usr/bin/python3
 """Times `weft topo show` on generated fabrics of 16,384 GPUs.
 
-Each time is the median wall time of the whole command.
-
-Exit status: 0 if every fabric is shown within two seconds, 1 if not, 3 if it could not be measured.
+Each time is the median wall time of the whole command. The target is two seconds for each.
 """
 
-import argparse
-import json
 import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
 
-from runs import BUILT
+from runs import MeasurementError, measure, parser_for, status_of
 
 LIMIT_S = 2
 HOSTS = 16_384
@@ -36,39 +30,25 @@ FABRICS = [
 
 
 def seconds_to_show(weft: Path, topology: str) -> float:
-    command = [str(weft), "topo", "show", "star", "--json", f"--set=topology={topology}"]
-    start = time.perf_counter()
-    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
-    seconds = time.perf_counter() - start
-    if json.loads(done.stdout)["hosts"] != HOSTS:
-        raise ChildProcessError(f"{topology} does not have {HOSTS} hosts")
-    return seconds
+    run = measure([str(weft), "topo", "show", "star", "--json", f"--set=topology={topology}"])
+    if run.result()["hosts"] != HOSTS:
+        raise MeasurementError(f"{topology} does not have {HOSTS} hosts")
+    return run.wall_s
 
 
-def slowest(weft: Path, rounds: int) -> float:
+def meets_limit(weft: Path, rounds: int) -> bool:
     medians = []
     for topology in FABRICS:
         medians.append(statistics.median(seconds_to_show(weft, topology) for _ in range(rounds)))
         print(f"{medians[-1]:6.2f} s  {topology}", flush=True)
-    return max(medians)
+    met = max(medians) < LIMIT_S
+    print(f"The limit of {LIMIT_S} s is {'met' if met else 'missed'}.")
+    return met
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--weft", type=Path, default=BUILT / "weft", help="default: build/bin/weft")
-    parser.add_argument("--rounds", type=int, default=5, help="default: %(default)s")
-    options = parser.parse_args()
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-    try:
-        met = slowest(options.weft.resolve(), options.rounds) < LIMIT_S
-    except (OSError, subprocess.CalledProcessError) as error:
-        print(f"cannot measure: {error}", file=sys.stderr)
-        return 3
-    print(f"The limit of {LIMIT_S} s is {'met' if met else 'missed'}.")
-    return 0 if met else 1
+    options = parser_for(__doc__, rounds=5).parse_args()
+    return status_of(lambda: [meets_limit(options.weft, options.rounds)])
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from runs import at_least, measure, parser_for, permutation, status_of
+from runs import MeasurementError, at_least, measure, parser_for, permutation, status_of
 
 # By the fat tree's k, the least ratio for each kind of payload.
 TARGETS = {8: {"none": 5.0, "real": 1.5}, 16: {"none": 10.0}}
@@ -39,7 +39,7 @@ def measure_htsim(htsim: Path, pairs: list[tuple[int, int]]) -> float:
         run = measure([htsim, *flags.split()], Path(folder))
     finished = set(re.findall(r"^Flow (\S+) .*finished at", run.output, re.MULTILINE))
     if len(finished) != len(pairs):
-        raise ChildProcessError(f"htsim finished {len(finished)} of {len(pairs)} flows")
+        raise MeasurementError(f"htsim finished {len(finished)} of {len(pairs)} flows")
     return len(pairs) * math.ceil(FLOW_BYTES / HTSIM_MTU) / run.cpu_s
 
 

@@ -6,9 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 
-
-class MeasurementError(Exception):
-    pass
+from runs import MeasurementError
 
 
 def two_cores() -> list[int]:
