@@ -29,6 +29,19 @@ const el = (tag, attributes = {}, ...children) =>
 
 const note = (...children) => el("p", { class: "note" }, ...children);
 
+const badText = (text) => el("span", { class: "bad" }, text);
+
+/** A map from each key to its items. Both keep their order. */
+function groupedBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
 /** Adds a section to the page, and a link to it. */
 function section(title, ...children) {
   const id = title.toLowerCase().replace(/\W+/g, "-");
@@ -59,6 +72,8 @@ const format = (() => {
     text: orDash(String),
   };
 })();
+
+const timeOrUnfinished = (time) => (time === null ? badText("unfinished") : format.time(time));
 
 /**
  * A table that sorts by a click on a heading, and shows `limit` rows until it is asked for more.
@@ -112,6 +127,13 @@ function chart(parent, title, config, height = 260) {
     el("h3", {}, title), el("div", { class: "chart", style: `height: ${height}px` }, canvas)));
   return new Chart(canvas, config);
 }
+
+/** For a chart of rows, each with its label. */
+const rowAxis = () => ({ ticks: { autoSkip: false }, grid: { display: false } });
+/** Labels a logarithmic axis only at 1, 2 and 5 times the powers of ten. */
+const roundTicks = (show) => (value) => (/^[125]0*$/.test(String(value)) ? show(value) : null);
+/** A tooltip that gives a value after the name of its dataset. */
+const namedTooltip = (show) => ({ callbacks: { label: (item) => `${item.dataset.label}: ${show(item.raw)}` } });
 
 Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: "#566070" });
 Chart.defaults.locale = "en-US";

@@ -41,7 +41,7 @@ function collectiveBars(parent, title, collectives, key, show) {
       indexAxis: "y",
       scales: {
         x: { ticks: { callback: show, maxTicksLimit: 6, maxRotation: 0 } },
-        y: { ticks: { autoSkip: false }, grid: { display: false } },
+        y: rowAxis(),
       },
       plugins: { legend: { display: false }, tooltip: { callbacks: { label: ({ raw }) => show(raw) } } },
     },
@@ -64,7 +64,6 @@ function collectiveLines(parent, title, collectives, key, show) {
       pointRadius: fellBack.map((did) => (did ? 7 : 2.5)),
     };
   });
-  const roundOnly = (value) => (/^[125]0*$/.test(String(value)) ? show(value) : null);
   chart(parent, title, {
     type: "line",
     data: { labels: sizes.map(binarySize), datasets },
@@ -73,10 +72,10 @@ function collectiveLines(parent, title, collectives, key, show) {
       scales: {
         x: { ticks: { maxRotation: 0 } },
         y: key === "time_ns"
-          ? { type: "logarithmic", ticks: { callback: roundOnly } }
+          ? { type: "logarithmic", ticks: { callback: roundTicks(show) } }
           : { beginAtZero: true, ticks: { callback: show } },
       },
-      plugins: { tooltip: { callbacks: { label: (item) => `${item.dataset.label}: ${show(item.raw)}` } } },
+      plugins: { tooltip: namedTooltip(show) },
     },
   }, 320);
 }
@@ -110,7 +109,7 @@ function showCollectives() {
       column("size", "bytes", binarySize),
       column("type", "dtype"),
       ...(data.sweep ? [] : [column("start", "start_ns", format.time)]),
-      column("time", "time_ns", (time) => (time === null ? el("span", { class: "bad" }, "unfinished") : format.time(time))),
+      column("time", "time_ns", timeOrUnfinished),
       column("algbw GB/s", "algbw_GBps", format.number),
       column("busbw GB/s", "busbw_GBps", format.number),
       ...(speedups.length === 0 ? [] : [

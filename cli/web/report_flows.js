@@ -8,11 +8,10 @@ const flowName = (flow) => `${flow.from} \u2192 ${flow.to} #${flow.flow}`;
 const sizesText = (bin) =>
   (bin.min_bytes === bin.max_bytes ? "" : `${format.bytes(bin.min_bytes)} to `) + format.bytes(bin.max_bytes);
 
-/** Logarithmic if it spans much, with labels at 1, 2 and 5 times the powers of ten. */
+/** Logarithmic if it spans much. */
 function slowdownAxis(worst) {
   if (worst < 20) return { type: "linear", beginAtZero: true, ticks: { callback: timesText, maxTicksLimit: 8 } };
-  const callback = (value) => (/^[125]0*$/.test(String(value)) ? timesText(value) : null);
-  return { type: "logarithmic", min: Math.min(1, data.slowdown_curve[0][0]), ticks: { callback, maxRotation: 0 } };
+  return { type: "logarithmic", min: Math.min(1, data.slowdown_curve[0][0]), ticks: { callback: roundTicks(timesText), maxRotation: 0 } };
 }
 
 function slowdownBySize(parent, bins, worst) {
@@ -77,7 +76,7 @@ function slowdownBars(parent, flows, worst) {
     },
     options: {
       indexAxis: "y",
-      scales: { x: slowdownAxis(worst), y: { ticks: { autoSkip: false }, grid: { display: false } } },
+      scales: { x: slowdownAxis(worst), y: rowAxis() },
       plugins: { legend: { display: false }, tooltip: { callbacks: { label: ({ raw }) => timesText(raw) } } },
     },
   }, 280);
@@ -118,9 +117,7 @@ function showFlows() {
   const parent = section("Flows");
   if (data.slowdown_bins.length > 0) showSlowdowns(parent, data.slowdown_bins);
   const flows = unpack(data.flows);
-  const timeOf = (time, flow) => (time === null
-    ? el("span", { class: "bad" }, flow.start_ns === null ? "never started" : "unfinished")
-    : format.time(time));
+  const timeOf = (time, flow) => (time === null && flow.start_ns === null ? badText("never started") : timeOrUnfinished(time));
   parent.append(
     el("h3", {}, "The slowest flows"),
     table([

@@ -73,19 +73,20 @@ function pointFrom(path, box, share) {
   return { x: here.x, y: here.y, angle: Math.atan2(next.y - here.y, next.x - here.x) * 180 / Math.PI };
 }
 
-/** Each line takes the colour of the hottest link that it stands for. */
-function paintDrawing(svg, { between, faultsBetween }, scale, hottest) {
-  const boxes = new Map([...svg.querySelectorAll(".box")].map((box) => [box.id, box]));
-  const heatOf = (links) => {
-    const link = links.reduce((best, one) => (scale.of(one) > scale.of(best) ? one : best), links[0]);
-    if (!link) return { links, value: 0, title: "No link of these is on this page" };
-    const mean = sum(links.map((one) => one[scale.key])) / links.length;
-    const others = links.length > 2 ? `\nThe hottest of ${links.length} directions; their mean is ${format.percent(mean)}` : "";
-    return { links, link, value: scale.of(link), title: linkText(link) + others };
-  };
+/** The hottest of the links that one line or frame stands for. */
+function heatOf(links, scale) {
+  const link = links.reduce((best, one) => (scale.of(one) > scale.of(best) ? one : best), links[0]);
+  if (!link) return { links, value: 0, title: "No link of these is on this page" };
+  const mean = sum(links.map((one) => one[scale.key])) / links.length;
+  const others = links.length > 2 ? `\nThe hottest of ${links.length} directions; their mean is ${format.percent(mean)}` : "";
+  return { links, link, value: scale.of(link), title: linkText(link) + others };
+}
+
+/** Returns each line with its heat, its faults and the places for its badges. */
+function paintLines(svg, boxes, { between, faultsBetween }, scale) {
   const lines = [...svg.querySelectorAll(".line")].map((path) => {
     const { from, to } = path.dataset;
-    const heat = heatOf([...between(from, to), ...(from === to ? [] : between(to, from))]);
+    const heat = heatOf([...between(from, to), ...(from === to ? [] : between(to, from))], scale);
     const pointOf = (link, share) => pointFrom(path, boxes.get(between(from, to).includes(link) ? from : to), share);
     const faults = [...faultsBetween(from, to), ...faultsBetween(to, from)].map((link) => link.fault);
     const middle = (share) => pointFrom(path, boxes.get(from), share);
@@ -112,10 +113,13 @@ function paintDrawing(svg, { between, faultsBetween }, scale, hottest) {
       transform: `translate(${x} ${y}) rotate(${angle}) scale(${0.55 + width / 8})`,
     }));
   }
+  return lines;
+}
 
-  // Links within a stack have no line, so they colour its frame.
-  const stacks = [...boxes.values()].filter((box) => box.dataset.hiddenLinks !== "0").map((box) => {
-    const heat = heatOf(between(box.id, box.id));
+/** Links within a stack have no line, so they colour its frame. Returns the like of `paintLines`. */
+function paintStacks(boxes, { between, faultsBetween }, scale) {
+  return [...boxes.values()].filter((box) => box.dataset.hiddenLinks !== "0").map((box) => {
+    const heat = heatOf(between(box.id, box.id), scale);
     box.append(svgEl("title", {}, heat.title));
     for (const card of heat.value > 0 ? box.querySelectorAll("rect") : []) {
       Object.assign(card.style, { stroke: scale.colour(heat.value), strokeWidth: 3 });
@@ -125,8 +129,11 @@ function paintDrawing(svg, { between, faultsBetween }, scale, hottest) {
     const corner = () => ({ x: x + width, y, angle: 45 });
     return { path: box, pointOf: corner, middle: corner, faults, ...heat };
   });
+}
 
-  const owners = [...lines, ...stacks];
+function paintDrawing(svg, finders, scale, hottest) {
+  const boxes = new Map([...svg.querySelectorAll(".box")].map((box) => [box.id, box]));
+  const owners = [...paintLines(svg, boxes, finders, scale), ...paintStacks(boxes, finders, scale)];
   const addBadge = badgePlacer(svg);
   hottest.forEach((link, index) => {
     const owner = owners.find((one) => one.links.includes(link));
@@ -144,19 +151,12 @@ function paintDrawing(svg, { between, faultsBetween }, scale, hottest) {
 
 /** A strip for each pair of layers that is not all idle, in which every link has a cell, in order of its sender. */
 function linkCells(links, scale, room) {
-  const groups = new Map();
-  for (const link of links) {
-    const key = `${link.sender.layer} \u2192 ${link.receiver.layer}`;
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(link);
-  }
-  for (const [key, group] of groups) {
-    if (!group.some((link) => scale.of(link) > 0)) groups.delete(key);
-  }
-  const most = largest([...groups.values()].map((group) => group.length));
+  const groups = [...groupedBy(links, (link) => `${link.sender.layer} \u2192 ${link.receiver.layer}`)]
+    .filter(([, group]) => group.some((link) => scale.of(link) > 0));
+  const most = largest(groups.map(([, group]) => group.length));
   const across = most <= 64 ? 64 : most <= 2048 ? 128 : 256;
   const side = Math.max(3, Math.min(14, Math.floor((room - 170) / across)));
-  return el("div", { class: "cells note" }, [...groups].map(([name, group]) => {
+  return el("div", { class: "cells note" }, groups.map(([name, group]) => {
     const canvas = el("canvas", {
       width: side * Math.min(across, group.length),
       height: side * Math.ceil(group.length / across),

@@ -17,15 +17,10 @@ function estimateText(estimate, show) {
 
 /** Each outcome other than "done", and each kind of finding, with its seeds. */
 function outcomesText(runs) {
-  const seeds = new Map();
-  for (const run of runs) {
-    for (const word of [...(run.status === "done" ? [] : [run.status]), ...run.findings]) {
-      if (!seeds.has(word)) seeds.set(word, []);
-      seeds.get(word).push(run.seed);
-    }
-  }
-  return [...seeds].map(([word, own]) =>
-    `${word} (${own.length === runs.length ? "all seeds" : `seed${own.length > 1 ? "s" : ""} ${firstFew(own, ", ")}`})`).join("; ");
+  const outcomes = runs.flatMap(({ status, findings, seed }) =>
+    [...(status === "done" ? [] : [status]), ...findings].map((word) => ({ word, seed })));
+  return [...groupedBy(outcomes, ({ word }) => word)].map(([word, own]) =>
+    `${word} (${own.length === runs.length ? "all seeds" : `seed${own.length > 1 ? "s" : ""} ${firstFew(own.map(({ seed }) => seed), ", ")}`})`).join("; ");
 }
 
 const firstFew = (words, between) =>
@@ -34,7 +29,7 @@ const firstFew = (words, between) =>
 function metricsTable(metrics) {
   const rows = Object.entries(metrics).map(([name, estimate]) => ({ name, show: formatOfMetric(name), ...estimate }));
   return table([
-    column("metric", "name", null),
+    column("metric", "name"),
     column("mean \u00b1 95% interval", "mean", (_, row) => estimateText(row, row.show)),
     { title: "by seed", value: (row) => firstFew(row.samples.map((one) => (one === null ? "\u2013" : row.show(one))), " \u00b7 ") },
   ], rows.map((row) => ({ ...row, name: row.name.replace(/_(ns|bytes|gbps|GBps)$/, "") })));

@@ -198,7 +198,7 @@ function showPauses(series, ports) {
       layout: timeLayout(),
       indexAxis: "y",
       datasets: { bar: { grouped: false } },
-      scales: { x: timeAxis(), y: { ticks: { autoSkip: false }, grid: { display: false } } },
+      scales: { x: timeAxis(), y: rowAxis() },
       plugins: {
         legend: { display: false },
         tooltip: {

@@ -17,7 +17,7 @@ function baselineText({ baseline, baseline_tensor: tensor }) {
   return (tensor ?? baseline) === baseline ? baseline : `${baseline} (${tensor} for tensors)`;
 }
 
-// A job's bar, and below it that of its second run, whose parts are not kept.
+/** A job's bar, and below it that of its second run, whose parts are not kept. */
 function barsOf(job) {
   if (job.baseline_step_time_ns === null) return [job];
   return [job, { name: `the same with ${baselineText(job)}`, second_run_ns: job.baseline_step_time_ns }];
@@ -37,7 +37,7 @@ function stepBars(parent, jobs) {
         x: { stacked: true, ticks: { callback: format.time, maxTicksLimit: 8, maxRotation: 0 } },
         y: { stacked: true, grid: { display: false } },
       },
-      plugins: { tooltip: { callbacks: { label: (item) => `${item.dataset.label}: ${format.time(item.raw)}` } } },
+      plugins: { tooltip: namedTooltip(format.time) },
     },
   }, 70 + 38 * jobs.length);
 }
@@ -54,7 +54,7 @@ function showTraining() {
       column("job", "name"),
       column("ranks", "ranks", format.count),
       column("steps", "steps", format.count),
-      column("step time", "step_time_ns", (time) => (time === null ? el("span", { class: "bad" }, "unfinished") : format.time(time))),
+      column("step time", "step_time_ns", timeOrUnfinished),
       column("compute", "compute_ns", format.time),
       column("exposed communication", "exposed_communication_ns", format.time),
       column("baseline", "baseline"),

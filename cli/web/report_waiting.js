@@ -17,9 +17,9 @@ function stackedBars(parent, title, labels, datasets, show) {
       indexAxis: "y",
       scales: {
         x: { stacked: true, ticks: { callback: show, maxTicksLimit: 4, maxRotation: 0 } },
-        y: { stacked: true, ticks: { autoSkip: false }, grid: { display: false } },
+        y: { stacked: true, ...rowAxis() },
       },
-      plugins: { tooltip: { callbacks: { label: (item) => `${item.dataset.label}: ${show(item.raw)}` } } },
+      plugins: { tooltip: namedTooltip(show) },
     },
   }, 70 + 38 * labels.length);
 }
@@ -64,7 +64,7 @@ function rankTimeline(parent, collective) {
       grouped: false,
       scales: {
         x: { min: Math.min(collective.start_ns, last), ticks: { callback: format.time, maxRotation: 0, includeBounds: false } },
-        y: { ticks: { autoSkip: false }, grid: { display: false } },
+        y: rowAxis(),
       },
       plugins: { tooltip: { callbacks: { label: ({ raw }) => raw.map(format.time).join(" to ") } } },
     },
