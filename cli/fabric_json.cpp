@@ -10,11 +10,6 @@ using containers::CounterRows;
 using containers::FabricStatus;
 using containers::PortRow;
 
-/// A message may quote bytes that are not UTF-8.
-std::string text_of(const Json& document) {
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
 Json row_of(const PortRow& row) {
   const LaneReport& lane = row.lane;
   return {{"node", row.node},
@@ -58,7 +53,7 @@ std::string status_json(const StatusView& view) {
   }
   const runtime::Lateness lateness = view.lateness.value_or(runtime::Lateness{});
   const auto if_known = [&](auto value) { return view.lateness ? Json(value) : Json(nullptr); };
-  return text_of(
+  return json_text(
       {{"name", fabric.name},
        {"ready", fabric.is_ready()},
        {"on_docker", view.on_docker},
@@ -77,15 +72,15 @@ std::string status_json(const StatusView& view) {
 }
 
 std::string unreachable_json(const std::optional<std::string>& name, std::string_view error) {
-  return text_of({{"name", or_null(name)}, {"ready", false}, {"error", error}});
+  return json_text({{"name", or_null(name)}, {"ready", false}, {"error", error}});
 }
 
 std::string changes_json(const FabricStatus& fabric) {
-  return text_of({{"name", fabric.name}, {"changes", live_changes(fabric)}});
+  return json_text({{"name", fabric.name}, {"changes", live_changes(fabric)}});
 }
 
 std::string removal_json(const std::optional<std::string>& name, bool removed) {
-  return text_of({{"name", or_null(name)}, {"removed", removed}});
+  return json_text({{"name", or_null(name)}, {"removed", removed}});
 }
 
 std::string counters_json(const FabricStatus& fabric, const CounterRows& rows) {
@@ -105,7 +100,7 @@ std::string counters_json(const FabricStatus& fabric, const CounterRows& rows) {
     Rejections::for_each([&](const char* name, auto cause) { row[name] = node.rejections.*cause; });
     document["nodes"].push_back(std::move(row));
   }
-  return text_of(document);
+  return json_text(document);
 }
 
 std::string top_json(const FabricStatus& fabric, const CounterRows& rows) {
@@ -114,7 +109,7 @@ std::string top_json(const FabricStatus& fabric, const CounterRows& rows) {
     const LaneRates rates{rows.ports[index]};
     document["ports"][index].update({{"gbps", rates.gbps}, {"utilisation", rates.utilisation}});
   }
-  return text_of(document);
+  return json_text(document);
 }
 
 std::string doctor_json(std::span<const containers::MachineCheck> checks) {
@@ -130,7 +125,7 @@ std::string doctor_json(std::span<const containers::MachineCheck> checks) {
     document["commands"].push_back(
         {{"command", ability.command}, {"ok", ability.lacks.empty()}, {"lacks", ability.lacks}});
   }
-  return text_of(document);
+  return json_text(document);
 }
 
 }  // namespace weft::cli

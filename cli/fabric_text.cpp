@@ -4,6 +4,7 @@
 #include "cli/fabric_views.h"
 #include "cli/table.h"
 #include "containers/node_address.h"
+#include "experiment/diagnosis/findings.h"
 
 namespace weft::cli {
 namespace {
@@ -12,6 +13,7 @@ using containers::CounterRows;
 using containers::FabricStatus;
 using containers::NodeStatus;
 using containers::PortRow;
+using experiment::count_of;
 using std::to_string;
 
 std::string rounded(Time time) {
@@ -25,10 +27,6 @@ std::string rounded(Time time) {
 
 std::string joined(const std::vector<std::string>& lines) {
   return fmt::format("{}\n", fmt::join(lines, "\n"));
-}
-
-std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
 }
 
 std::string_view activity_text(const FabricStatus& fabric) {
@@ -50,14 +48,13 @@ std::string nodes_text(const FabricStatus& fabric) {
   return joined(table_lines(rows, 3));
 }
 
-std::vector<std::string> tree_lines(const CounterRows& rows) {
-  if (rows.trees.empty()) return {};
+std::string trees_text(const CounterRows& rows) {
   std::vector<Cells> trees{{"node", "tree", "reduced chunks", "operand bytes", "slots in use"}};
   for (const auto& [node, tree] : rows.trees) {
     trees.push_back({node, to_string(number(tree.job)), to_string(tree.reduced_chunks),
                      to_string(tree.operand_bytes.count()), to_string(tree.slots_in_use)});
   }
-  return table_lines(trees, 1);
+  return joined(table_lines(trees, 1));
 }
 
 }  // namespace
@@ -93,16 +90,15 @@ std::string_view state_name(NodeStatus::State state) {
 std::vector<std::string> clock_warnings(const runtime::Lateness& lateness) {
   std::vector<std::string> warnings;
   if (lateness.displaced_frames > 0) {
-    warnings.push_back(
-        fmt::format("{} came up to {} late, so times on the paced clock are too long; a larger "
-                    "--slowdown lessens that",
-                    counted(lateness.displaced_frames, "frame", "frames"),
-                    rounded(lateness.most_displacement)));
+    warnings.push_back(fmt::format(
+        "{} came up to {} late, so times on the paced clock are too long; a larger "
+        "--slowdown lessens that",
+        count_of(lateness.displaced_frames, "frame"), rounded(lateness.most_displacement)));
   }
   if (lateness.lost_frames > 0) {
     warnings.push_back(fmt::format(
         "the machine lost {} that the model did not drop; send less, or raise --slowdown",
-        counted(lateness.lost_frames, "frame", "frames")));
+        count_of(lateness.lost_frames, "frame")));
   }
   return warnings;
 }
@@ -119,9 +115,8 @@ std::string status_text(const StatusView& view) {
   std::string text = fmt::format(
       "Fabric {} is {}: {} and {} on {}{}.\n\n{}\n", fabric.name,
       fabric.is_ready() ? fmt::format("ready and {}", activity_text(fabric)) : "not ready",
-      counted(hosts, "host", "hosts"),
-      counted(std::ssize(fabric.nodes) - hosts, "switch", "switches"), name_of(fabric.ports),
-      view.on_docker ? ", in Docker" : "", nodes_text(fabric));
+      count_of(hosts, "host"), count_of(std::ssize(fabric.nodes) - hosts, "switch", "es"),
+      name_of(fabric.ports), view.on_docker ? ", in Docker" : "", nodes_text(fabric));
   const auto add = [&](std::string_view label, const std::string& value) {
     text += fmt::format("{:<9}{}\n", label, value);
   };
@@ -171,13 +166,12 @@ std::string counters_text(const CounterRows& rows) {
   }
   std::string text =
       rows.ports.empty() ? "Nothing has been sent.\n" : joined(table_lines(ports, 2));
-  if (!rows.trees.empty()) text += "\n" + joined(tree_lines(rows));
+  if (!rows.trees.empty()) text += "\n" + trees_text(rows);
   for (const containers::NodeRow& node : rows.nodes) {
-    if (node.cnps > 0)
-      text += fmt::format("{} sent {}.\n", node.node, counted(node.cnps, "CNP", "CNPs"));
+    if (node.cnps > 0) text += fmt::format("{} sent {}.\n", node.node, count_of(node.cnps, "CNP"));
     if (node.discards == 0) continue;
     text += fmt::format("{} discarded {} (no route, TTL spent, or malformed).\n", node.node,
-                        counted(node.discards, "frame", "frames"));
+                        count_of(node.discards, "frame"));
   }
   return text + fmt::format("Counted over {} of fabric time.\n", rounded(time_covered(rows)));
 }

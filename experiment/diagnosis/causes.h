@@ -8,8 +8,10 @@ namespace weft::experiment {
 
 /// `routing-loop`, `deadlock`, and the `pause-storm` and `victim-flow` that never end.
 void find_standstills(Evidence& evidence, Findings& findings);
-/// `pause-storm`, `watchdog`, `ecn-preempted`, `incast` and `victim-flow`.
+/// `pause-storm`, `watchdog`, `ecn-preempted`, `incast` and `no-series`. It calls `find_victims`.
 void find_spreading(Evidence& evidence, Findings& findings);
+/// `victim-flow`.
+void find_victims(Evidence& evidence, Findings& findings);
 /// `slow-link`.
 void find_slow_links(Evidence& evidence, Findings& findings);
 /// `headroom`.

@@ -25,8 +25,9 @@ const Stream* worst_stream(Evidence& evidence, const PortResult& port) {
   double slowest = 0;
   for (const Stream* const stream : evidence.crossing(port)) {
     if (!stream->path.fixed || !evidence.resolves(stream->span)) continue;
-    const double slowdown = stream->flow != nullptr ? stream->flow->slowdown().value_or(0) : 1.25;
-    if (slowdown < 1.25 || slowdown <= slowest) continue;
+    const double slowdown =
+        stream->flow != nullptr ? stream->flow->slowdown().value_or(0) : kLeastSlowdown;
+    if (slowdown < kLeastSlowdown || slowdown <= slowest) continue;
     slowest = slowdown;
     worst = stream;
   }

@@ -5,19 +5,16 @@
 
 #include "core/quantity.h"
 #include "experiment/diagnosis/diagnosis.h"
+#include "experiment/flow_path.h"
 
 namespace weft::experiment {
 namespace {
 
-const switchd::SwitchPlan& switch_at(const FabricPlan& fabric, NodeId node) {
-  return fabric.switches[number(node) - fabric.hosts.size()];
-}
-
 /// The part that a child switch has in the same tree.
 const sharp::TreeNodePlan& tree_behind(const FabricPlan& fabric,
                                        const roce::ConnectionPlan& child) {
-  return *std::ranges::lower_bound(switch_at(fabric, child.peer).engine.trees, child.peer_qpn, {},
-                                   [](const sharp::TreeNodePlan& tree) {
+  return *std::ranges::lower_bound(forwarder_at(fabric, child.peer)->engine.trees, child.peer_qpn,
+                                   {}, [](const sharp::TreeNodePlan& tree) {
                                      return tree.parent.value_or(tree.children.back()).qpn;
                                    });
 }
@@ -36,7 +33,7 @@ TreePace pace_below(const FabricPlan& fabric, NodeId node, const sharp::TreeNode
   constexpr Bytes kOverhead =
       kFraming + Bytes{sizeof(roce::EthernetHeader) + sizeof(roce::Ipv4Header) +
                        sizeof(roce::UdpHeader) + sizeof(roce::Bth) + kIcrcSize};
-  const switchd::SwitchPlan& plan = switch_at(fabric, node);
+  const switchd::SwitchPlan& plan = *forwarder_at(fabric, node);
   const Bytes chunk = tree.stream.chunk;
   const Bytes wire = chunk + kOverhead * divide_up(chunk.count(), plan.engine.nic.mtu.count());
   const Time alu = tree.stream.source(0) ? Time{}
@@ -124,7 +121,7 @@ void Diagnosis::examine_engines(const std::string& job, const JobShares& shares)
   std::string key;
   for (const auto& [node, share] : shares) {
     if (number(node) < fabric_.hosts.size()) continue;
-    const switchd::SwitchPlan& plan = switch_at(fabric_, node);
+    const switchd::SwitchPlan& plan = *forwarder_at(fabric_, node);
     use += share->slots;
     if (share->slots.overflowed_chunks > 0) key = key_of(plan);
     for (const sharp::TreeNodePlan& tree :

@@ -1,5 +1,7 @@
 #include "experiment/diagnosis/evidence.h"
 
+#include "topologies/graph.h"
+
 namespace weft::experiment {
 namespace {
 
@@ -17,15 +19,11 @@ bool keeps_its_path(const FabricPlan& fabric, NodeId from, const roce::Connectio
 }  // namespace
 
 std::span<const PortResult> Evidence::ports_of(NodeId node) const {
-  const auto [first, last] = std::equal_range(
-      result.ports.begin(), result.ports.end(), PortResult{.node_id = node},
-      [](const PortResult& a, const PortResult& b) { return a.node_id < b.node_id; });
-  return {first, last};
+  return std::ranges::equal_range(result.ports, node, {}, &PortResult::node_id);
 }
 
 std::span<const PortResult> Evidence::lanes_of(Egress egress) const {
-  return {std::ranges::lower_bound(result.ports, egress, {}, egress_of),
-          std::ranges::upper_bound(result.ports, egress, {}, egress_of)};
+  return std::ranges::equal_range(result.ports, egress, {}, egress_of);
 }
 
 const PortResult* Evidence::lane(Egress egress, Priority priority) const {
@@ -37,8 +35,7 @@ const PortResult* Evidence::lane(Egress egress, Priority priority) const {
 
 Rate Evidence::rate_at(Egress egress, Time at) const {
   const LinkPlan& link = link_at(fabric, egress);
-  const auto later = std::ranges::upper_bound(link.changes, at, {}, &LinkChange::at);
-  return later == link.changes.begin() ? link.rate : std::prev(later)->rate.value_or(link.rate);
+  return topologies::state_at(link, at).rate.value_or(link.rate);
 }
 
 bool Evidence::is_impaired(Egress egress, Span span) const {

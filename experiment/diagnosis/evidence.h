@@ -39,6 +39,8 @@ struct Stream {
 
 /// A link that is busy for this share of the time limits its flows by itself.
 inline constexpr double kSaturated = 0.85;
+/// A flow that took less than this times its ideal has not suffered.
+inline constexpr double kLeastSlowdown = 1.25;
 
 inline Egress egress_of(const PortResult& port) { return {port.node_id, port.lane.port}; }
 

@@ -48,8 +48,8 @@ std::string about(Bytes size) {
   return in_thousands(static_cast<double>(size.count()), std::array{"B", "KB", "MB", "GB"});
 }
 
-std::string count_of(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+std::string count_of(std::int64_t count, std::string_view noun, std::string_view ending) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : ending);
 }
 
 }  // namespace weft::experiment

@@ -29,7 +29,7 @@ inline std::string label_of(const FlowResult& flow) { return flow.from + " to " 
 /// To three figures.
 std::string about(Time time);
 std::string about(Bytes size);
-/// Such as "1 port" and "2 ports".
-std::string count_of(std::int64_t count, std::string_view noun);
+/// Such as "1 port" and "2 ports". `ending` makes the plural.
+std::string count_of(std::int64_t count, std::string_view noun, std::string_view ending = "s");
 
 }  // namespace weft::experiment

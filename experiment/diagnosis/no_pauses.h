@@ -5,7 +5,7 @@
 
 namespace weft::experiment {
 
-/// By the switch and priority that had the longest queue. Null if a pause frame was sent.
+/// By the switch and priority that had the longest queue. Nothing if a pause frame was sent.
 std::optional<std::string> why_no_pauses(const Evidence& evidence);
 
 }  // namespace weft::experiment

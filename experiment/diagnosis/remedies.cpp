@@ -62,4 +62,12 @@ std::string congestion_remedy(const Evidence& evidence, const PortResult& port) 
   return fmt::format("{}", fmt::join(settings, " with "));
 }
 
+std::string nic_remedy(const PortResult& port) {
+  if (port.lane.watchdog_trips > 0) return "a shorter switch.pfc.watchdog.detect";
+  return fmt::format(
+      "switch.pfc.watchdog=true if {0} hung, or a `rate` on what is sent to {0} if "
+      "it is slow",
+      port.peer);
+}
+
 }  // namespace weft::experiment

@@ -3,6 +3,7 @@
 
 #include <queue>
 #include <unordered_map>
+#include <utility>
 
 #include "experiment/training/chakra_trace.h"
 

@@ -24,7 +24,6 @@ struct ModelShape {
   std::int64_t experts_per_token = 1;
 };
 
-/// The table of models.
 constexpr auto kModelShapes = std::to_array<ModelShape>({
     {Model::kGpt2, 12, 768, 768, 3072, 2, 1024},
     {Model::kBertLarge, 24, 1024, 1024, 4096, 2, 512},

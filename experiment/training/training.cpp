@@ -4,6 +4,7 @@
 
 #include "core/errors.h"
 #include "core/quantity.h"
+#include "experiment/diagnosis/findings.h"
 #include "experiment/planner.h"
 #include "experiment/training/graph_builder.h"
 #include "experiment/training/models.h"
@@ -251,9 +252,9 @@ void Training::plan(Planner& planner, const std::string& key) const {
   const std::vector<NodeId> hosts = hosts_to_train_on(*this, planner, key);
   const std::int64_t replicas = std::ssize(hosts) / (tensor * pipeline);
   check_split(*this, costs, replicas, key);
-  GraphBuilder graph{fmt::format("{}, {} layer{}", model ? name_of(*model) : "training",
-                                 costs.layers, costs.layers == 1 ? "" : "s"),
-                     hosts, key};
+  GraphBuilder graph{
+      fmt::format("{}, {}", model ? name_of(*model) : "training", count_of(costs.layers, "layer")),
+      hosts, key};
   graph.job().step_ends.resize(steps - 1);
   for (std::int64_t rank = 0; rank < std::ssize(hosts); ++rank) {
     graph.begin_rank();
