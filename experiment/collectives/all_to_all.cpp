@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/errors.h"
-#include "experiment/collectives/planners.h"
+#include "experiment/collectives/collective_planner.h"
 
 namespace weft::experiment {
 namespace {

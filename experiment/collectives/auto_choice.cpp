@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "experiment/collectives/cost_model.h"
-#include "experiment/collectives/planners.h"
+#include "experiment/collectives/in_network.h"
 #include "experiment/collectives/rank_order.h"
 #include "experiment/collectives/servers.h"
 #include "experiment/collectives/tree_planner.h"

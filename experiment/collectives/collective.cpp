@@ -3,36 +3,12 @@
 #include <fmt/core.h>
 
 #include "core/errors.h"
-#include "experiment/collectives/planners.h"
+#include "experiment/collectives/collective_planner.h"
 #include "experiment/collectives/recovery.h"
 #include "experiment/node_names.h"
 
 namespace weft::experiment {
 namespace {
-
-struct AlgorithmEntry {
-  Algorithm algorithm;
-  void (*plan)(CollectivePlanner&);
-  /// What runs in its place, if it knows only the all-reduce.
-  std::optional<Algorithm> for_other_operations;
-};
-
-/// The table of algorithms.
-constexpr auto kAlgorithms = std::to_array<AlgorithmEntry>({
-    {Algorithm::kRing, plan_ring},
-    {Algorithm::kTree, plan_double_tree},
-    {Algorithm::kHalvingDoubling, plan_halving_doubling},
-    {Algorithm::kParameterServer, plan_parameter_server},
-    {Algorithm::kAuto, plan_auto},
-    {Algorithm::kAutoHosts, plan_auto},
-    {Algorithm::kSharp, plan_in_network},
-    {Algorithm::kSharpFixed, plan_fixed_point, Algorithm::kSharp},
-    {Algorithm::kHierarchical, plan_hierarchical, Algorithm::kRing},
-    {Algorithm::kHierarchicalSharp, plan_hierarchical, Algorithm::kSharp},
-    {Algorithm::kNvls, plan_nvls},
-    {Algorithm::kNvlsSharp, plan_nvls_sharp, Algorithm::kSharp},
-    {Algorithm::kDirect, plan_all_to_all},
-});
 
 void check_request(const CollectiveRequest& request, const std::string& key) {
   const std::int64_t element = size_of(request.reduction.type).count();

@@ -8,7 +8,6 @@
 #include <bit>
 
 #include "experiment/collectives/dataflow_builder.h"
-#include "experiment/collectives/planners.h"
 #include "experiment/collectives/rank_order.h"
 
 namespace weft::experiment {

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include "experiment/collectives/planners.h"
 #include "experiment/collectives/tree_planner.h"
 
 namespace weft::experiment {

@@ -6,7 +6,6 @@
 
 #include "experiment/collectives/cost_model.h"
 #include "experiment/collectives/dataflow_builder.h"
-#include "experiment/collectives/planners.h"
 #include "experiment/collectives/rank_order.h"
 
 namespace weft::experiment {

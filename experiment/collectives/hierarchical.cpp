@@ -1,7 +1,6 @@
-#include "experiment/collectives/planners.h"
+/// `hierarchical` and `hierarchical-sharp`: a ring or a tree of switches between the servers.
 #include "experiment/collectives/servers.h"
 #include "experiment/collectives/tree_planner.h"
-
 #include "topologies/placement.h"
 
 namespace weft::experiment {

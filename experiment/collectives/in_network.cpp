@@ -1,5 +1,6 @@
 /// `sharp`, `nvls` and `nvls-sharp`.
-#include "experiment/collectives/planners.h"
+#include "experiment/collectives/in_network.h"
+
 #include "experiment/collectives/servers.h"
 #include "experiment/collectives/tree_planner.h"
 

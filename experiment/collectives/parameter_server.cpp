@@ -1,7 +1,6 @@
 /// `parameter-server`: each server has a shard of the tensor. Ranks push their inputs to it, and it
 /// returns each slice as soon as it has that from all.
 #include "experiment/collectives/dataflow_builder.h"
-#include "experiment/collectives/planners.h"
 #include "experiment/node_names.h"
 
 namespace weft::experiment {

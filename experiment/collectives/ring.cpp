@@ -1,4 +1,5 @@
-#include "experiment/collectives/planners.h"
+/// `ring`, which is a chain for the operations that have a root.
+#include "experiment/collectives/collective_planner.h"
 #include "experiment/collectives/rank_order.h"
 #include "experiment/collectives/slices.h"
 
