@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cassert>
-
 #include <cmath>
 
 #include "core/errors.h"

@@ -1,41 +1,27 @@
+/// Places servers side by side, each in an outline, under the tiers of their switches.
 #include <fmt/core.h>
 
 #include <map>
 
-#include "core/random.h"
 #include "topologies/drawing/panel.h"
+#include "topologies/drawing/server_folding.h"
 
 namespace weft::topologies {
 namespace {
-
-/// From the bottom. The tiers of switches follow.
-enum Row : std::size_t { kAcrossRow, kScaleUpRow, kHostRow, kPcieRow, kNicRow, kLeafRow };
 
 constexpr double kColumnGap = 6;
 constexpr double kServerGap = 22;
 constexpr double kInset = 10;
 constexpr double kWidest = 1560;
-/// Stands for a server, in the keys of nodes that are in none.
-constexpr std::size_t kLoose = kMostNodes;
 constexpr Ends kFewColumns{2, 1};
-
-Row row_in_server(Role role) {
-  if (role == Role::kHost) return kHostRow;
-  if (role == Role::kNic) return kNicRow;
-  return role == Role::kScaleUpSwitch ? kScaleUpRow : kPcieRow;
-}
 
 class ServerPlacer {
  public:
-  ServerPlacer(const Graph& graph, const Tiers& tiers, std::span<const std::vector<NodeId>> servers,
-               Ends server_ends, Ends column_ends)
-      : graph_(graph), tiers_(tiers), keys_(graph.size(), {kHostRow, kLoose}), panel_{&graph} {
-    sort_servers(servers, server_ends);
-    for (const auto& [slot, members] : slots_) {
-      for (const std::size_t server : members) key_server(servers[server], slot, column_ends);
-    }
-    key_others(column_ends);
-    panel_.folded = fold_by(graph, keys_);
+  ServerPlacer(const Graph& graph, const Tiers& tiers, ServerFolding folding)
+      : graph_(graph),
+        tiers_(tiers),
+        folding_(std::move(folding)),
+        panel_{&graph, fold_by(graph, folding_.keys)} {
     for (std::size_t box = 0; box < panel_.folded.boxes.size(); ++box) add_box(box);
     place_servers();
   }
@@ -54,86 +40,9 @@ class ServerPlacer {
  private:
   using Boxes = std::vector<std::size_t>;
 
-  /// Unlike servers stay apart, unless there are many sorts.
-  void sort_servers(std::span<const std::vector<NodeId>> servers, Ends ends) {
-    std::map<std::uint64_t, std::vector<std::size_t>> sorts;
-    for (std::size_t server = 0; server < servers.size(); ++server) {
-      std::uint64_t shape = 0;
-      for (const NodeId node : servers[server]) {
-        for (const LinkPlan& link : graph_.links(node)) {
-          shape += hash(link.rate.count(), graph_.role(node), graph_.role(link.peer));
-        }
-      }
-      sorts[shape].push_back(server);
-    }
-    if (sorts.size() > 4) {
-      sorts.clear();
-      for (std::size_t server = 0; server < servers.size(); ++server) sorts[0].push_back(server);
-    }
-    for (const auto& [shape, alike] : sorts) {
-      for (std::size_t i = 0; i < alike.size(); ++i) {
-        slots_[alike[ends.first_of_fold(i, alike.size())]].push_back(alike[i]);
-      }
-    }
-  }
-
-  void key_server(const std::vector<NodeId>& parts, std::size_t slot, Ends ends) {
-    std::map<Row, std::vector<NodeId>> rows;
-    for (const NodeId node : parts) rows[row_in_server(graph_.role(node))].push_back(node);
-    for (auto& [row, nodes] : rows) {
-      if (row == kNicRow) {
-        cabled_row_ = kNicRow;
-        std::ranges::stable_sort(nodes, {}, [&](NodeId nic) { return graph_.info(nic).rail; });
-      }
-      const Ends own = row == kHostRow || row == kNicRow ? ends : Ends{};
-      for (std::size_t i = 0; i < nodes.size(); ++i) {
-        keys_[number(nodes[i])] = {row, slot, own.first_of_fold(i, nodes.size())};
-      }
-    }
-  }
-
-  void key_others(Ends rail_ends) {
-    std::map<std::size_t, std::vector<NodeId>> rows;
-    std::size_t rails = 0;
-    for (std::size_t index = 0; index < graph_.size(); ++index) {
-      const NodeId node = node_id(index);
-      if (keys_[index][1] != kLoose) continue;
-      if (is_tiered(graph_, node)) {
-        rows[kLeafRow + std::max<std::size_t>(tiers_.tier_of(node), 1) - 1].push_back(node);
-        rails = std::max<std::size_t>(rails, graph_.info(node).rail.value_or(0) + 1);
-      } else if (graph_.role(node) == Role::kScaleUpSwitch) {
-        rows[kAcrossRow].push_back(node);
-      } else {
-        keys_[index] = {cabled_row_, kLoose, static_cast<std::size_t>(graph_.role(node))};
-      }
-    }
-    for (const auto& [row, nodes] : rows) {
-      std::map<std::size_t, std::vector<NodeId>> by_rail;
-      for (const NodeId node : nodes) {
-        const std::optional rail = graph_.info(node).rail;
-        by_rail[rail ? rail_ends.first_of_fold(*rail, rails) : kLoose].push_back(node);
-      }
-      key_switches(row, by_rail, nodes.size());
-    }
-  }
-
-  void key_switches(std::size_t row, const std::map<std::size_t, std::vector<NodeId>>& by_rail,
-                    std::size_t count) {
-    const std::size_t room = row == kLeafRow ? 12 : 8;
-    Ends ends;
-    if (by_rail.size() * 3 <= room) ends = {1, 1};
-    if (count <= room) ends = kAllApart;
-    for (const auto& [rail, nodes] : by_rail) {
-      const bool is_one = graph_.info(nodes.front()).rail == graph_.info(nodes.back()).rail;
-      for (std::size_t i = 0; i < nodes.size(); ++i) {
-        keys_[number(nodes[i])] = {row, rail, is_one ? ends.first_of_fold(i, nodes.size()) : 0};
-      }
-    }
-  }
-
   void add_box(std::size_t index) {
     const Box& box = panel_.folded.boxes[index];
-    const std::size_t slot = keys_[number(box.nodes.front())][1];
+    const std::size_t slot = folding_.keys[number(box.nodes.front())][1];
     PlacedBox placed = labelled(graph_, box.nodes, Naming::kBrief);
     if (box.tier == kPcieRow) placed = box_of_text({"PCIe and CPUs"}, false);
     placed.is_bar = box.tier == kPcieRow || box.tier == kScaleUpRow;
@@ -161,7 +70,7 @@ class ServerPlacer {
 
   [[nodiscard]] std::string caption_of(std::size_t slot) const {
     if (slot == kLoose) return "";
-    const std::vector<std::size_t>& members = slots_.at(slot);
+    const std::vector<std::size_t>& members = folding_.slots.at(slot);
     if (members.size() == 1) return fmt::format("server {}", slot);
     if (members.back() - slot + 1 != members.size()) {
       return fmt::format("server {} and {} more", slot, members.size() - 1);
@@ -180,7 +89,7 @@ class ServerPlacer {
       for (const auto& [row, boxes] : rows) spread(boxes, left + kInset, width);
       if (slot != kLoose) {
         panel_.outlines.push_back(
-            {{left, 0}, width + 2 * kInset, 0, caption, slots_.at(slot).size() > 1});
+            {{left, 0}, width + 2 * kInset, 0, caption, folding_.slots.at(slot).size() > 1});
       }
       left += width + 2 * kInset + kServerGap;
     }
@@ -245,7 +154,7 @@ class ServerPlacer {
       y += place_row(row->first, y) + std::max(110.0, panel_.layout.width / 8);
     }
     const double top = y - kInset;
-    for (const Row row : {kNicRow, kPcieRow, kHostRow, kScaleUpRow}) {
+    for (const ServerRow row : {kNicRow, kPcieRow, kHostRow, kScaleUpRow}) {
       if (rows_.contains(row)) y += place_row(row, y) + kRowStep + (has_arcs(row) ? 50 : 0);
     }
     for (Outline& outline : panel_.outlines) {
@@ -277,12 +186,8 @@ class ServerPlacer {
 
   const Graph& graph_;
   const Tiers& tiers_;
-  /// By node: its row, its slot or rail, and its place there.
-  std::vector<BoxKey> keys_;
+  ServerFolding folding_;
   Panel panel_;
-  Row cabled_row_ = kHostRow;
-  /// The servers that share an outline, by the first of them.
-  std::map<std::size_t, std::vector<std::size_t>> slots_;
   std::map<std::size_t, Boxes> rows_;
   /// By slot and row.
   std::map<std::size_t, std::map<std::size_t, Boxes>> columns_;
@@ -295,11 +200,11 @@ Panel server_panel(const Graph& graph, std::span<const std::vector<NodeId>> serv
   // Rails matter more than servers, so servers fold first.
   for (const Ends columns : {Ends{14, 1}, kFewColumns}) {
     for (const Ends ends : {Ends{8, 1}, Ends{1, 1}, Ends{1, 0}}) {
-      ServerPlacer placer{graph, tiers, servers, ends, columns};
+      ServerPlacer placer{graph, tiers, fold_servers(graph, tiers, servers, ends, columns)};
       if (placer.width() <= kWidest) return std::move(placer).finish();
     }
   }
-  return ServerPlacer{graph, tiers, servers, {}, kFewColumns}.finish();
+  return ServerPlacer{graph, tiers, fold_servers(graph, tiers, servers, {}, kFewColumns)}.finish();
 }
 
 }  // namespace weft::topologies
