@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
@@ -33,26 +32,41 @@ constexpr std::array kSizePrefixes{Unit{"Ti", 1LL << 40}, Unit{"T", kTera},    U
                                    Unit{"Ki", 1 << 10},   Unit{"K", kKilo},    Unit{"", 1}};
 constexpr std::array kTimePrefixes{Unit{"", kTera}, Unit{"m", kGiga}, Unit{"u", kMega},
                                    Unit{"n", kKilo}, Unit{"p", 1}};
-/// The micro sign and the Greek letter look alike, and keyboards give either.
+/// The micro sign and the Greek letter look alike, and keyboards give either. The capital
+/// is that of both.
 constexpr std::array kOtherTimePrefixes{Unit{"\u00b5", kMega}, Unit{"\u03bc", kMega},
-                                        Unit{"milli", kGiga}, Unit{"micro", kMega},
-                                        Unit{"nano", kKilo}};
+                                        Unit{"\u039c", kMega}, Unit{"milli", kGiga},
+                                        Unit{"micro", kMega},  Unit{"nano", kKilo}};
 
 struct Written {
   long double number = 0;
   std::string unit;
 };
 
+char small_letter(char letter) {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+}
+
+/// Also without the no-break and thin spaces that word processors put before a unit.
+std::string without_spaces(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    std::size_t length = 1;
+    if (text.starts_with("\u00a0")) {
+      length = 2;
+    } else if (text.starts_with("\u202f") || text.starts_with("\u2009")) {
+      length = 3;
+    } else if (text[0] != ' ' && text[0] != '\t' && text[0] != '_') {
+      plain += text[0];
+    }
+    text.remove_prefix(length);
+  }
+  return plain;
+}
+
 /// Splits off the number. Spaces and underscores may stand anywhere after its first digit.
 Written split(std::string_view text, std::string_view example) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text.substr(i).starts_with("\u00a0")) {
-      ++i;
-    } else if (text[i] != ' ' && text[i] != '_' && (i > 0 || text[i] != '+')) {
-      plain += text[i];
-    }
-  }
+  const std::string plain = without_spaces(text.substr(text.starts_with('+') ? 1 : 0));
   if (plain.find(',') != std::string::npos) {
     throw InputError(fmt::format(
         "the comma in '{}' could mark decimals or thousands; use a point, or no separator", text));
@@ -70,18 +84,25 @@ Written split(std::string_view text, std::string_view example) {
 /// The scale of `unit` if it is one of the prefixes followed by one of the endings, in any case.
 std::optional<std::int64_t> match(std::string_view unit, std::span<const Unit> prefixes,
                                   std::initializer_list<std::string_view> endings) {
-  const std::string wanted = lower_case(unit);
+  const auto is_same = [](std::string_view a, std::string_view b) {
+    return std::ranges::equal(a, b, {}, small_letter, small_letter);
+  };
   for (const Unit& prefix : prefixes) {
+    if (!is_same(unit.substr(0, prefix.name.size()), prefix.name)) continue;
     for (const std::string_view ending : endings) {
-      if (wanted == lower_case(prefix.name).append(ending)) return prefix.scale;
+      if (is_same(unit.substr(prefix.name.size()), ending)) return prefix.scale;
     }
   }
   return std::nullopt;
 }
 
+[[noreturn]] void refuse_magnitude(std::string_view text) {
+  throw InputError(fmt::format("'{}' is too large; check its digits", text));
+}
+
 std::int64_t scaled(long double number, std::int64_t scale, std::string_view text) {
   const long double value = number * static_cast<long double>(scale);
-  if (std::fabs(value) >= 9e18L) throw InputError(fmt::format("'{}' is too large", text));
+  if (std::fabs(value) >= 9e18L) refuse_magnitude(text);
   return std::llround(value);
 }
 
@@ -108,12 +129,17 @@ std::string print(std::int64_t count, std::span<const Unit> prefixes, std::strin
 
 }  // namespace
 
-std::string lower_case(std::string_view text) { return boost::to_lower_copy(std::string{text}); }
+std::string lower_case(std::string_view text) {
+  std::string small{text};
+  std::ranges::transform(small, small.begin(), small_letter);
+  return small;
+}
 
 Time parse_time(std::string_view text) {
   const Written written = split(text, "1.5us");
   if (written.number == 0 && written.unit.empty()) return Time{};
-  for (const auto prefixes : {std::span{kTimePrefixes}, std::span{kOtherTimePrefixes}}) {
+  using Units = std::span<const Unit>;
+  for (const Units prefixes : {Units{kTimePrefixes}, Units{kOtherTimePrefixes}}) {
     if (const auto scale = match(written.unit, prefixes, {"s", "sec", "second", "seconds"})) {
       return Time{scaled(written.number, *scale, text)};
     }
@@ -176,15 +202,14 @@ double parse_real(std::string_view text) {
     value /= 100;
   } else if (written.unit.starts_with('/')) {
     const std::int64_t divisor = parse_integer(written.unit.substr(1));
-    if (divisor == 0) throw InputError(fmt::format("'{}' divides by zero", text));
+    if (divisor == 0)
+      throw InputError(fmt::format("'{}' divides by zero; write it like 1/8", text));
     value /= static_cast<long double>(divisor);
   } else if (!written.unit.empty()) {
     throw InputError(
         fmt::format("'{}' is not a plain number; write it like 300, 0.01 or 1%", text));
   }
-  if (std::fabs(value) > std::numeric_limits<double>::max()) {
-    throw InputError(fmt::format("'{}' is too large", text));
-  }
+  if (std::fabs(value) > std::numeric_limits<double>::max()) refuse_magnitude(text);
   return static_cast<double>(value);
 }
 

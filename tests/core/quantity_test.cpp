@@ -34,8 +34,9 @@ void expect_refusals(Value (*parse)(std::string_view), const std::string& advice
 
 TEST(Quantity, ReadsTimesAsPeopleWriteThem) {
   expect_all(parse_time, Time{1'500'000},
-             {"1.5us", "1.5 us", " 1.5us ", "1.5\u00b5s", "1.5\u03bcs", "1.5\u00a0us", "1500ns",
-              "1_500 ns", "1 500 000 ps", "0.0015ms", "1.5e-6s", "+1.5 usec", "1.5 microseconds"});
+             {"1.5us", "1.5 us", " 1.5us ", "1.5\u00b5s", "1.5\u03bcs", "1.5\u00a0us",
+              "1.5\u202fus", "1.5\tus", "1500ns", "1_500 ns", "1 500 000 ps", "0.0015ms", "1.5e-6s",
+              "+1.5 usec", "1.5 microseconds"});
   expect_all(parse_time, Time{2'000'000'000'000}, {"2s", "2 seconds", "2. s"});
   expect_all(parse_time, Time{100'000'000'000}, {"0.1s", ".1s"});
   expect_all(parse_time, Time{}, {"0", "0ns"});
