@@ -24,6 +24,7 @@ using Length = boost::endian::little_uint64_buf_t;
 constexpr std::uint64_t kLongestBody = std::uint64_t{1} << 30;
 constexpr std::uint64_t kMostAttachments = std::uint64_t{1} << 24;
 constexpr std::uint64_t kLongestAttachment = std::uint64_t{1} << 40;
+constexpr std::size_t kFirstPiece = 64 << 10;
 
 }  // namespace
 
@@ -164,6 +165,9 @@ Descriptor Channels::add_pair() {
 void Channels::catch_signals() { loop_->catch_signals(); }
 
 void Channels::send(std::size_t channel, const OutgoingMessage& message) {
+  if (message.body.size() > kLongestBody) {
+    throw EmulatorError("a control message is past the limit of 1GiB; use fewer flows or steps");
+  }
   loop_->write_length(channel, message.body.size());
   loop_->write(channel, std::as_bytes(std::span{message.body}));
   loop_->write_length(channel, message.attachments.size());
@@ -175,8 +179,13 @@ void Channels::send(std::size_t channel, const OutgoingMessage& message) {
 
 IncomingMessage Channels::receive(std::size_t channel) {
   IncomingMessage message;
-  message.body.resize(loop_->read_length(channel, kLongestBody));
-  loop_->read(channel, std::as_writable_bytes(std::span{message.body}));
+  // A false length must take no more memory than the bytes that come, so the body grows with them,
+  // and an attachment takes its pages as they are written.
+  const std::size_t length = loop_->read_length(channel, kLongestBody);
+  for (std::size_t filled = 0; filled < length; filled = message.body.size()) {
+    message.body.resize(std::min(length, std::max(kFirstPiece, 2 * filled)));
+    loop_->read(channel, std::as_writable_bytes(std::span{message.body}).subspan(filled));
+  }
   for (std::size_t left = loop_->read_length(channel, kMostAttachments); left > 0; --left) {
     const Bytes size{static_cast<std::int64_t>(loop_->read_length(channel, kLongestAttachment))};
     loop_->read(channel, message.attachments.emplace_back(size).bytes());

@@ -1,6 +1,7 @@
 #include "runtime/channels.h"
 
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <future>
@@ -69,6 +70,31 @@ TEST(Channels, RejectAnAbsurdLength) {
   ASSERT_EQ(write(other.get(), "not a message", 13), 13);
   EXPECT_THAT([&] { weft.receive(0); },
               testing::ThrowsMessage<EmulatorError>(testing::HasSubstr("too long")));
+}
+
+TEST(Channels, CarryABodyThatComesInManyPieces) {
+  std::string sent(3'000'001, 0);
+  Random random{1};
+  for (char& letter : sent) letter = static_cast<char>(random.next());
+  Channels weft;
+  Channels daemon;
+  daemon.add(weft.add_pair());
+  const auto sending = std::async(std::launch::async, [&] { daemon.send(0, {sent}); });
+  EXPECT_TRUE(weft.receive(0).body == sent);
+}
+
+TEST(Channels, TakeNoMemoryForBytesThatNeverCome) {
+  const auto peak = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return kibibytes(usage.ru_maxrss);
+  };
+  Channels weft;
+  const std::uint64_t length = gibibytes(1).count();
+  ASSERT_EQ(write(weft.add_pair().get(), &length, sizeof length), sizeof length);
+  const Bytes before = peak();
+  EXPECT_THROW(weft.receive(0), ChannelClosed);
+  EXPECT_LT(peak() - before, mebibytes(64));
 }
 
 TEST(Channels, ASignalInterruptsAWait) {
