@@ -203,12 +203,13 @@ class TraceJoiner {
   std::int64_t untimed_ = 0;
 };
 
-/// Calls `visit` with each rank, its file's name, and that file's bytes unless they are too many.
+/// Calls `visit` with each rank, its file's name, and the `PackedFile` that stands at it.
 void for_each_file(const TraceFiles& files, auto visit) {
   if (files.archive.empty()) {
     for (std::size_t rank = 0; rank < files.paths.size(); ++rank) {
       PackedFile file{files.paths[rank]};
-      visit(rank, files.paths[rank], file.next_member() ? file.read(kLargestTrace) : std::string{});
+      file.next_member();
+      visit(rank, files.paths[rank], file);
     }
     return;
   }
@@ -218,8 +219,7 @@ void for_each_file(const TraceFiles& files, auto visit) {
   while (const auto member = archive.next_member()) {
     if (const auto found = ranks.find(*member); found != ranks.end()) {
       visit(found->second,
-            fmt::format("{} in {}", topologies::imports::shown(*member), files.archive),
-            archive.read(kLargestTrace));
+            fmt::format("{} in {}", topologies::imports::shown(*member), files.archive), archive);
     }
   }
 }
@@ -228,12 +228,9 @@ std::vector<Trace> read_traces(const TraceFiles& files) {
   const std::int64_t count = std::ssize(files.paths);
   std::vector<Trace> traces(count);
   std::int64_t room = kMostGraphNodes;
-  for_each_file(files, [&](std::size_t rank, const std::string& path,
-                           const std::optional<std::string>& bytes) {
-    if (!bytes) {
-      Trace{path}.refuse(fmt::format("it is over {}; record fewer steps", to_text(kLargestTrace)));
-    }
-    const Trace& trace = traces[rank] = read_trace(path, *bytes, room);
+  for_each_file(files, [&](std::size_t rank, const std::string& path, PackedFile& file) {
+    const TraceBytes bytes{file.least_size(), std::bind_front(&PackedFile::read, &file)};
+    const Trace& trace = traces[rank] = read_trace(path, bytes, room);
     room -= std::ssize(trace.nodes);
     if (count > 1 && recorded_ranks(trace).value_or(count) != count) {
       trace.refuse(fmt::format("it is of a job with {} ranks, but there are {} files; use them all",

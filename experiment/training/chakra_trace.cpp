@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "chakra.pb.h"
 #include "core/errors.h"
@@ -29,6 +30,8 @@ constexpr std::array<std::optional<Operation>, 10> kCommTypes{Operation::kAllRed
                                                               Operation::kReduceScatter,
                                                               Operation::kBarrier};
 
+constexpr Bytes kLargestTrace = gibibytes(1);
+constexpr Bytes kLargestTraceNode = mebibytes(4);
 constexpr Bytes kLargestExchange = gibibytes(64);
 constexpr Time kLongestNode = seconds(3600);
 
@@ -61,24 +64,52 @@ std::string group_of(const chakra::Node& node) {
   return name == nullptr ? "" : name->as_text();
 }
 
+class TracePieces final : public google::protobuf::io::CopyingInputStream {
+ public:
+  /// Keeps both by reference.
+  TracePieces(const Trace& trace, const TraceBytes& bytes) : trace_(trace), bytes_(bytes) {
+    check_size(bytes.least_size);
+  }
+
+  int Read(void* piece, int size) override {
+    const auto count =
+        static_cast<int>(bytes_.read({static_cast<char*>(piece), static_cast<std::size_t>(size)}));
+    check_size(taken_ += Bytes{count});
+    return count;
+  }
+
+ private:
+  void check_size(Bytes size) const {
+    if (size <= kLargestTrace) return;
+    trace_.refuse(fmt::format("it is over {}; record fewer steps", to_text(kLargestTrace)));
+  }
+
+  const Trace& trace_;
+  const TraceBytes& bytes_;
+  Bytes taken_;
+};
+
 class TraceReader {
  public:
-  /// Keeps `file` by reference.
-  TraceReader(const std::string& path, std::string_view file)
-      : trace_{path},
-        file_(file),
-        size_(std::ssize(file)),
-        in_(reinterpret_cast<const std::uint8_t*>(file.data()), static_cast<int>(size_)) {}
+  /// Keeps `bytes` by reference.
+  TraceReader(const std::string& path, const TraceBytes& bytes)
+      : trace_{path}, pieces_(trace_, bytes) {}
 
   Trace read(std::int64_t most_nodes) && {
-    if (file_.empty()) trace_.refuse("it is empty; copy it again");
+    if (ahead().empty()) trace_.refuse("it is empty; copy it again");
     read_metadata();
     chakra::Node node;
-    while (in_.CurrentPosition() < size_) {
+    while (!ahead().empty()) {
       const int at = in_.CurrentPosition();
-      if (!take_message()) {
+      const Taken taken = take_message();
+      if (taken == Taken::kPart) {
         trace_.refuse(fmt::format(
             "it is cut short: the node at byte {} runs past its end; copy it again", at));
+      }
+      if (taken == Taken::kTooLong) {
+        trace_.refuse(fmt::format(
+            "it is damaged, or the node at byte {} is past the limit of {}; copy it again", at,
+            to_text(kLargestTraceNode)));
       }
       if (bytes_.empty() || !node.ParseFromString(bytes_)) {
         trace_.refuse(fmt::format("it is damaged: no node starts at byte {}; copy it again", at));
@@ -97,30 +128,41 @@ class TraceReader {
   }
 
  private:
-  bool take_message() {
+  enum class Taken { kWhole, kPart, kTooLong };
+
+  /// Some of the next bytes, which stay to be read. None at the end.
+  std::string_view ahead() {
+    const void* bytes = nullptr;
+    int count = 0;
+    if (!in_.GetDirectBufferPointer(&bytes, &count)) return {};
+    return {static_cast<const char*>(bytes), static_cast<std::size_t>(count)};
+  }
+
+  Taken take_message() {
     std::uint64_t length = 0;
-    return in_.ReadVarint64(&length) &&
-           std::cmp_less_equal(length, size_ - in_.CurrentPosition()) &&
-           in_.ReadString(&bytes_, static_cast<int>(length));
+    if (!in_.ReadVarint64(&length)) return Taken::kPart;
+    if (std::cmp_greater(length, kLargestTraceNode.count())) return Taken::kTooLong;
+    return in_.ReadString(&bytes_, static_cast<int>(length)) ? Taken::kWhole : Taken::kPart;
   }
 
   void read_metadata() {
+    const std::string start{ahead().substr(0, 2)};
     chakra::Metadata metadata;
-    if (!take_message() || !metadata.ParseFromString(bytes_) ||
+    if (take_message() != Taken::kWhole || !metadata.ParseFromString(bytes_) ||
         (!bytes_.empty() && metadata.version().empty() && metadata.attributes().empty())) {
-      refuse_foreign();
+      refuse_foreign(start);
     }
     from_pytorch_ = attribute_of(metadata, "schema") != nullptr;
   }
 
-  [[noreturn]] void refuse_foreign() const {
-    if (file_.starts_with("\x1f\x8b")) trace_.refuse("it is compressed; unpack the archive first");
-    if (file_.starts_with('{') || file_.starts_with('[')) {
+  [[noreturn]] void refuse_foreign(std::string_view start) const {
+    if (start == "\x1f\x8b") trace_.refuse("it is compressed; unpack the archive first");
+    if (start.starts_with('{') || start.starts_with('[')) {
       trace_.refuse("it is JSON; make a protobuf trace of it with Chakra's converter");
     }
     trace_.refuse(
-        "it does not start with a Chakra trace's metadata; it is another kind of file, or cut "
-        "short");
+        "it does not start with a Chakra trace's metadata, so it is another kind of file, or cut "
+        "short; name a trace such as run.0.et");
   }
 
   void add_node(const chakra::Node& from) {
@@ -229,9 +271,9 @@ class TraceReader {
   }
 
   Trace trace_;
-  std::string_view file_;
-  std::int64_t size_;
-  google::protobuf::io::CodedInputStream in_;
+  TracePieces pieces_;
+  google::protobuf::io::CopyingInputStreamAdaptor stream_{&pieces_};
+  google::protobuf::io::CodedInputStream in_{&stream_};
   /// Of the last message.
   std::string bytes_;
   bool from_pytorch_ = false;
@@ -250,7 +292,7 @@ void Trace::refuse(const TraceNode& node, std::string_view cause) const {
       fmt::format("node {}{} {}", node.id, node.name.empty() ? "" : " (" + node.name + ")", cause));
 }
 
-Trace read_trace(const std::string& path, std::string_view bytes, std::int64_t most_nodes) {
+Trace read_trace(const std::string& path, const TraceBytes& bytes, std::int64_t most_nodes) {
   return TraceReader{path, bytes}.read(most_nodes);
 }
 

@@ -1,13 +1,13 @@
 /// Reads one rank's file of a Chakra trace.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <span>
 
 #include "experiment/training/job.h"
 
 namespace weft::experiment {
-
-inline constexpr Bytes kLargestTrace = gibibytes(1);
 
 struct TraceNode {
   enum class Kind : std::uint8_t { kNothing, kGpu, kCpu, kCollective, kSend, kReceive };
@@ -50,8 +50,15 @@ struct Trace {
   [[noreturn]] void refuse(const TraceNode& node, std::string_view cause) const;
 };
 
-/// `bytes` are the file's, at most `kLargestTrace`. Refuses more than `most_nodes`.
-Trace read_trace(const std::string& path, std::string_view bytes, std::int64_t most_nodes);
+/// A file that is read piece by piece.
+struct TraceBytes {
+  Bytes least_size;
+  /// Returns how many bytes it gave. None at the end.
+  std::function<std::size_t(std::span<char>)> read;
+};
+
+/// Stops at the first damage. Refuses more than `most_nodes`.
+Trace read_trace(const std::string& path, const TraceBytes& bytes, std::int64_t most_nodes);
 
 /// Puts the nodes of a file in order. `dependencies` has the ids that each waits for.
 void sort_trace(Trace& trace, const std::vector<std::vector<std::uint64_t>>& dependencies);

@@ -46,7 +46,8 @@ PackedFile::PackedFile(std::string path)
 std::optional<std::string> PackedFile::next_member() {
   for (archive_entry* entry = nullptr;;) {
     const int status = archive_read_next_header(archive_.get(), &entry);
-    if (status == ARCHIVE_EOF) return std::nullopt;
+    has_ended_ = status == ARCHIVE_EOF;
+    if (has_ended_) return std::nullopt;
     // It warns of a name that the locale cannot spell.
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) refuse();
     if (archive_entry_filetype(entry) != AE_IFREG) continue;
@@ -56,20 +57,17 @@ std::optional<std::string> PackedFile::next_member() {
   }
 }
 
-std::optional<std::string> PackedFile::read(Bytes most) {
+Bytes PackedFile::least_size() const {
+  if (is_archive(path_)) return size_;
   std::error_code ignored;
-  if (!is_archive(path_)) {
-    size_ = Bytes{static_cast<std::int64_t>(std::filesystem::file_size(path_, ignored))};
-  }
-  if (size_ > most) return std::nullopt;
-  std::string bytes;
-  std::string block(kPackedBlockBytes, '\0');
-  while (const auto count = archive_read_data(archive_.get(), block.data(), block.size())) {
-    if (count < 0) refuse();
-    if (Bytes{std::ssize(bytes) + count} > most) return std::nullopt;
-    bytes.append(block, 0, count);
-  }
-  return bytes;
+  return Bytes{static_cast<std::int64_t>(std::filesystem::file_size(path_, ignored))};
+}
+
+std::size_t PackedFile::read(std::span<char> bytes) {
+  if (has_ended_) return 0;
+  const la_ssize_t count = archive_read_data(archive_.get(), bytes.data(), bytes.size());
+  if (count < 0) refuse();
+  return count;
 }
 
 void PackedFile::refuse() const {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "core/units.h"
@@ -21,16 +22,19 @@ class PackedFile {
 
   /// Goes on to the next ordinary file in it, and returns its name. What is no archive has one.
   std::optional<std::string> next_member();
-  /// The present member's bytes, or nothing if there are more than `most`.
-  std::optional<std::string> read(Bytes most);
+  /// The present member's, as far as it is known without unpacking it.
+  [[nodiscard]] Bytes least_size() const;
+  /// Takes the present member's next bytes, and returns how many. None at its end.
+  std::size_t read(std::span<char> bytes);
 
  private:
   [[noreturn]] void refuse() const;
 
   std::string path_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
-  /// The present member's, as far as it is known beforehand.
+  /// What an archive says of the present member.
   Bytes size_;
+  bool has_ended_ = false;
 };
 
 }  // namespace weft::experiment
