@@ -1,10 +1,6 @@
 /// `weft topo import` and `weft topo export`: fabrics in other tools' formats.
 #include <fmt/core.h>
 
-#include <array>
-#include <fstream>
-#include <iostream>
-
 #include "cli/commands.h"
 #include "cli/result_json.h"
 #include "experiment/experiment_file.h"
@@ -12,31 +8,13 @@
 #include "topologies/export.h"
 
 namespace weft::cli {
-namespace {
-
-/// Stops just past the limit, since a pipe may have no end.
-std::string bytes_to_import(const std::string& path) {
-  std::ifstream file;
-  if (path != "-") file.open(path, std::ios::binary);
-  std::istream& input = path == "-" ? std::cin : file;
-  const bool is_open = input.good();
-  std::string bytes;
-  for (std::array<char, 1 << 16> piece{}; input && bytes.size() <= experiment::kMaxImportBytes;) {
-    input.read(piece.data(), piece.size());
-    bytes.append(piece.data(), input.gcount());
-  }
-  if (!is_open || input.bad()) {
-    throw InputError(fmt::format("{}: cannot read this file ({}); check its name and permissions",
-                                 path, std::generic_category().message(errno)));
-  }
-  return bytes;
-}
-
-}  // namespace
 
 ExitStatus topo_import(const std::string& path, bool json) {
-  const std::string name = path == "-" ? "stdin" : path;
-  const auto imported = experiment::import_topology(bytes_to_import(path), name);
+  const std::string name{path == "-" ? experiment::kStandardInput : path};
+  const auto imported =
+      experiment::import_topology(path == "-" ? read_standard_input(experiment::kImportSize)
+                                              : read_file(path, experiment::kImportSize),
+                                  name);
   // The output usually goes to a file, where this loss could pass unseen.
   if (const std::size_t lost = imported.fabric.hosts_left_out; lost > 0) {
     fmt::print(stderr, "{}: left out {} of {} hosts, for lack of a path to the rest\n", name, lost,

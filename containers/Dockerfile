@@ -20,7 +20,7 @@ RUN apt-get -qq -o Acquire::Retries=3 update \
  && DEBIAN_FRONTEND=noninteractive apt-get -qq -o Acquire::Retries=3 -o Dpkg::Use-Pty=0 \
       install --no-install-recommends \
       libarchive13 libbsd0 libcpp-httplib0.11 libfmt9 libisal2 libnl-route-3-200 libnuma1 \
-      libprotobuf-lite32 libspdlog1.10 libyaml-cpp0.7 \
+      libprotobuf-lite32 libspdlog1.10 libyaml-0-2 libyaml-cpp0.7 \
       ibverbs-utils iperf3 iproute2 iputils-ping perftest rdmacm-utils tcpdump traceroute \
  && apt-get clean && rm -rf /var/lib/apt/lists/* \
  && printf '#!/bin/sh\nexec /usr/bin/tcpdump -Z root "$@"\n' >/usr/local/bin/tcpdump \

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/erase.hpp>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
@@ -49,18 +50,13 @@ char small_letter(char letter) {
 
 /// Also without the no-break and thin spaces that word processors put before a unit.
 std::string without_spaces(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    std::size_t length = 1;
-    if (text.starts_with("\u00a0")) {
-      length = 2;
-    } else if (text.starts_with("\u202f") || text.starts_with("\u2009")) {
-      length = 3;
-    } else if (text[0] != ' ' && text[0] != '\t' && text[0] != '_') {
-      plain += text[0];
-    }
-    text.remove_prefix(length);
-  }
+  const auto is_space = [](char letter) {
+    return letter == ' ' || letter == '\t' || letter == '_';
+  };
+  std::string plain{text};
+  std::erase_if(plain, is_space);
+  if (std::ranges::all_of(plain, [](unsigned char letter) { return letter < 0x80; })) return plain;
+  for (const char* space : {"\u00a0", "\u202f", "\u2009"}) boost::erase_all(plain, space);
   return plain;
 }
 
@@ -71,13 +67,19 @@ Written split(std::string_view text, std::string_view example) {
     throw InputError(fmt::format(
         "the comma in '{}' could mark decimals or thousands; use a point, or no separator", text));
   }
+  const char* const end = plain.data() + plain.size();
+  // Most numbers are whole, and those are read several times as fast.
+  std::int64_t whole = 0;
+  if (const auto [rest, error] = std::from_chars(plain.data(), end, whole);
+      error == std::errc{} && *rest != '.' && small_letter(*rest) != 'e') {
+    return {static_cast<long double>(whole), {rest, end}};
+  }
   Written written;
-  const auto [rest, error] =
-      std::from_chars(plain.data(), plain.data() + plain.size(), written.number);
+  const auto [rest, error] = std::from_chars(plain.data(), end, written.number);
   if (error != std::errc{} || !std::isfinite(written.number)) {
     throw InputError(fmt::format("'{}' is not a number; write it like {}", text, example));
   }
-  written.unit = rest;
+  written.unit.assign(rest, end);
   return written;
 }
 

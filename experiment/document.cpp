@@ -26,8 +26,7 @@ Document Document::null(Place place) {
 
 Document Document::scalar(std::string text, Place place) {
   Document node = null(std::move(place));
-  node.kind_ = Kind::kScalar;
-  node.text_ = std::move(text);
+  node.content_ = std::move(text);
   return node;
 }
 
@@ -39,26 +38,29 @@ Document Document::quoted(std::string text, Place place) {
 
 Document Document::list(std::vector<Document> items, Place place) {
   Document node = null(std::move(place));
-  node.kind_ = Kind::kList;
-  node.items_ = std::make_shared<const std::vector<Document>>(std::move(items));
+  node.content_ = std::make_shared<const std::vector<Document>>(std::move(items));
   return node;
 }
 
 Document Document::map(std::vector<Entry> entries, Place place) {
   Document node = null(std::move(place));
-  node.kind_ = Kind::kMap;
-  node.entries_ = std::make_shared<const std::vector<Entry>>(std::move(entries));
+  node.content_ = std::make_shared<const std::vector<Entry>>(std::move(entries));
   return node;
 }
 
+const std::string& Document::text() const {
+  static const std::string kNoText;
+  return is_scalar() ? std::get<std::string>(content_) : kNoText;
+}
+
 std::span<const Document> Document::items() const {
-  if (!items_) return {};
-  return *items_;
+  if (!is_list()) return {};
+  return *std::get<Items>(content_);
 }
 
 std::span<const Document::Entry> Document::entries() const {
-  if (!entries_) return {};
-  return *entries_;
+  if (!is_map()) return {};
+  return *std::get<Entries>(content_);
 }
 
 const Document::Entry* Document::find(std::string_view key) const {
@@ -71,7 +73,7 @@ const Document::Entry* Document::find(std::string_view key) const {
 }
 
 bool Document::operator==(const Document& other) const {
-  return kind_ == other.kind_ && text_ == other.text_ &&
+  return kind() == other.kind() && text() == other.text() &&
          std::ranges::equal(items(), other.items()) &&
          std::ranges::equal(entries(), other.entries(), [](const Entry& a, const Entry& b) {
            return a.key == b.key && a.value == b.value;

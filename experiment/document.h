@@ -7,14 +7,18 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 namespace weft::experiment {
 
 inline constexpr std::size_t kMaxDocumentBytes = 16 << 20;
 inline constexpr std::size_t kMaxNesting = 32;
+/// Of one list or map.
+inline constexpr std::size_t kMaxItems = 250'000;
+inline constexpr std::size_t kMaxAnchors = 100'000;
 /// Keys count, and an alias counts as all that it stands for.
-inline constexpr std::size_t kMaxNodes = 2'000'000;
+inline constexpr std::size_t kMaxNodes = 1'200'000;
 /// The text of keys and values, counted in the same way.
 inline constexpr std::size_t kMaxExpandedBytes = 64 << 20;
 
@@ -26,6 +30,8 @@ inline constexpr std::string_view kShorthandKey = "=";
 struct Place {
   std::shared_ptr<const std::string> source;
   int line = 0;
+
+  static Place of(std::string_view source) { return {std::make_shared<const std::string>(source)}; }
 
   /// "incast.yaml:7" or "--set seed=2"; empty for what Weft made itself.
   [[nodiscard]] std::string text() const;
@@ -47,17 +53,17 @@ class Document {
   static Document list(std::vector<Document> items, Place place = {});
   static Document map(std::vector<Entry> entries, Place place = {});
 
-  [[nodiscard]] Kind kind() const { return kind_; }
-  [[nodiscard]] bool is_null() const { return kind_ == Kind::kNull; }
-  [[nodiscard]] bool is_scalar() const { return kind_ == Kind::kScalar; }
-  [[nodiscard]] bool is_list() const { return kind_ == Kind::kList; }
-  [[nodiscard]] bool is_map() const { return kind_ == Kind::kMap; }
+  [[nodiscard]] Kind kind() const { return static_cast<Kind>(content_.index()); }
+  [[nodiscard]] bool is_null() const { return kind() == Kind::kNull; }
+  [[nodiscard]] bool is_scalar() const { return kind() == Kind::kScalar; }
+  [[nodiscard]] bool is_list() const { return kind() == Kind::kList; }
+  [[nodiscard]] bool is_map() const { return kind() == Kind::kMap; }
   [[nodiscard]] bool is_quoted() const { return quoted_; }
   /// A list, map or null under a key has the key's place.
   [[nodiscard]] const Place& place() const { return place_; }
 
   /// Each is empty for a node of another kind.
-  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] const std::string& text() const;
   [[nodiscard]] std::span<const Document> items() const;
   [[nodiscard]] std::span<const Entry> entries() const;
 
@@ -68,12 +74,13 @@ class Document {
   bool operator==(const Document& other) const;
 
  private:
-  Kind kind_ = Kind::kNull;
-  bool quoted_ = false;
+  using Items = std::shared_ptr<const std::vector<Document>>;
+  using Entries = std::shared_ptr<const std::vector<Entry>>;
+
+  /// In the order of `Kind`.
+  std::variant<std::monostate, std::string, Items, Entries> content_;
   Place place_;
-  std::string text_;
-  std::shared_ptr<const std::vector<Document>> items_;
-  std::shared_ptr<const std::vector<Entry>> entries_;
+  bool quoted_ = false;
 };
 
 struct Document::Entry {

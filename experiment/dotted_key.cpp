@@ -105,7 +105,7 @@ std::size_t nesting_of(const Document& node) {
 }  // namespace
 
 void apply_assignment(Document& root, std::string_view assignment) {
-  const Place place{std::make_shared<const std::string>("--set " + excerpt(assignment))};
+  const Place place = Place::of("--set " + excerpt(assignment));
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos) {
     place.refuse("there is no '='; write it like --set switch.buffer=2MiB");

@@ -101,12 +101,18 @@ Document with_server(const Document& document);
 Document server_preset(const Document& document) {
   const Document name = value_at(document, {"topology", "server"});
   if (!name.is_scalar() || (same_name(name.text(), kAutoWord) && !name.is_quoted())) return {};
+  const auto if_it_has_servers = [](const topologies::Preset& preset) {
+    const Document source = parse_document(preset.yaml, fmt::format("preset {}", preset.name));
+    return value_at(source, {"topology", "servers"}).is_null() ? Document{} : source;
+  };
+  for (const topologies::Preset& preset : topologies::presets()) {
+    if (!same_name(preset.name, name.text())) continue;
+    if (const Document source = if_it_has_servers(preset); source.is_map())
+      return with_server(source);
+  }
   std::vector<std::string> servers;
   for (const topologies::Preset& preset : topologies::presets()) {
-    const Document source = parse_document(preset.yaml, fmt::format("preset {}", preset.name));
-    if (value_at(source, {"topology", "servers"}).is_null()) continue;
-    if (same_name(preset.name, name.text())) return with_server(source);
-    servers.emplace_back(preset.name);
+    if (if_it_has_servers(preset).is_map()) servers.emplace_back(preset.name);
   }
   name.place().refuse(fmt::format("topology.server: '{}' is no preset with servers; {}",
                                   excerpt(name.text()), suggestion(name.text(), servers)));
@@ -170,6 +176,26 @@ std::filesystem::path folder_of(const std::string& source) {
   return std::filesystem::canonical(source, ignored).parent_path();
 }
 
+/// Without what is `auto` in the items of long lists, which would take a large listed fabric past
+/// the limits of a file.
+Document abridged(const Document& node, bool drops_auto = false) {
+  constexpr std::size_t kLongList = 1000;
+  if (node.is_list()) {
+    std::vector<Document> items;
+    for (const Document& item : node.items()) {
+      items.push_back(abridged(item, node.items().size() > kLongList));
+    }
+    return Document::list(std::move(items));
+  }
+  if (!node.is_map()) return node;
+  std::vector<Document::Entry> entries;
+  for (const auto& [key, value, place] : node.entries()) {
+    if (drops_auto && !value.is_quoted() && value.text() == kAutoWord) continue;
+    entries.push_back({key, abridged(value)});
+  }
+  return Document::map(std::move(entries));
+}
+
 }  // namespace
 
 ExperimentFile ExperimentFile::open(const std::string& source,
@@ -220,7 +246,7 @@ void change_path(WorkloadItem& item, const PathChange& change) {
 }
 
 std::string resolved_yaml(const Experiment& experiment) {
-  return to_yaml(write_settings(experiment));
+  return to_yaml(abridged(write_settings(experiment)));
 }
 
 }  // namespace weft::experiment

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/quantity.h"
-#include "experiment/workload.h"
+#include "experiment/planner.h"
 
 namespace weft::experiment {
 namespace {
@@ -21,9 +21,10 @@ void check_listed_flow(const DataFile& file, const ListedFlow& flow) {
 
 /// Lets every flow that starts finish, and refuses the first that is then still waiting.
 void check_that_all_start(const DataFile& file, const FlowList& list) {
-  std::vector<std::vector<const ListedFlow*>> waiting(list.triggers.size());
-  std::vector<const ListedFlow*> started;
-  for (const ListedFlow& flow : list.flows) {
+  if (list.triggers.empty()) return;
+  std::vector<std::vector<const ListedChain*>> waiting(list.triggers.size());
+  std::vector<const ListedChain*> started;
+  for (const ListedChain& flow : list.chains) {
     (flow.trigger ? waiting[*flow.trigger] : started).push_back(&flow);
   }
   std::vector<std::int64_t> activations(list.triggers.size());
@@ -40,13 +41,13 @@ void check_that_all_start(const DataFile& file, const FlowList& list) {
     }
   }
   std::vector<std::int64_t> turns(list.triggers.size());
-  for (const ListedFlow& flow : list.flows) {
+  for (const ListedChain& flow : list.chains) {
     if (!flow.trigger) continue;
     const ListedTrigger& trigger = list.triggers[*flow.trigger];
     const std::int64_t needed = trigger.one_by_one ? ++turns[*flow.trigger] : trigger.count;
     if (activations[*flow.trigger] >= needed) continue;
     file.refuse(
-        flow.line,
+        list.flows[&flow - list.chains.data()].line,
         fmt::format("this flow would never start: its trigger gets {} of the {} activations "
                     "that it needs; name it in the send_done_trigger or recv_done_trigger "
                     "of a flow that starts",
@@ -56,21 +57,32 @@ void check_that_all_start(const DataFile& file, const FlowList& list) {
 
 }  // namespace
 
-FlowList read_flow_list(const DataFile& file) {
-  std::optional<FlowList> list;
-  for (const auto read : {read_htsim_flows, read_hpcc_flows, read_csv_flows}) {
-    if (!list) list = read(file);
+void FlowListing::add(std::string_view from, std::string_view to, ListedFlow flow) {
+  if (list.flows.size() == kMostJobs) {
+    file.refuse(flow.line,
+                fmt::format("a run holds {} flows at most; split the file here", kMostJobs));
   }
-  if (!list) {
+  check_listed_flow(file, flow);
+  at_line(file, flow.line, [&] {
+    flow.from = find_host(from);
+    flow.to = find_host(to);
+  });
+  list.flows.push_back(flow);
+}
+
+FlowList read_flow_list(const DataFile& file, const FindHost& find_host) {
+  FlowListing listing{file, find_host};
+  FlowList& list = listing.list;
+  list.flows.reserve(std::min(file.lines().size(), kMostJobs));
+  if (!read_htsim_flows(listing) && !read_hpcc_flows(listing) && !read_csv_flows(listing)) {
     file.refuse(
         0,
         "this is no list of flows; give a CSV with the columns from, to, size and start, an "
         "HPCC flow file, or an htsim connection matrix");
   }
-  if (list->flows.empty()) file.refuse(0, "this lists no flows; add some, or remove the item");
-  for (const ListedFlow& flow : list->flows) check_listed_flow(file, flow);
-  check_that_all_start(file, *list);
-  return std::move(*list);
+  if (list.flows.empty()) file.refuse(0, "this lists no flows; add some, or remove the item");
+  check_that_all_start(file, list);
+  return std::move(list);
 }
 
 }  // namespace weft::experiment

@@ -14,22 +14,19 @@ namespace text = topologies::imports;
 
 constexpr std::size_t kMostLinesInRow = 100;
 
-bool is_bare_number(std::string_view cell) {
-  return !cell.empty() && text::has("0123456789.", cell.substr(cell.size() - 1));
-}
-
 /// Refuses a cell that is not read, but would change what the row means.
-void check_other_cells(const FlowTable& table, const std::vector<std::string>& cells) {
+void check_other_cells(const FlowTable& table, const Cells& cells) {
   const auto& size = *table.columns[FlowTable::kSize];
   const auto& start = table.columns[FlowTable::kStart];
   for (const std::size_t place : table.others) {
     if (place >= cells.size() || cells[place].empty()) continue;
-    const std::string& cell = cells[place];
+    const std::string_view cell = cells[place];
     // Pandas leaves the first column, its index, without a heading.
     if (table.header[place].empty() && (place > 0 || !(start || text::natural(cell)))) {
       throw InputError(fmt::format("'{}' is in column {}, which has no heading; give it one",
                                    text::shown(cell), place + 1));
     }
+    if (text::is_digit(cell[0])) continue;
     const auto refuse_if_bare = [&](const FlowTable::Column& column, std::string_view unit) {
       if (!is_bare_number(cells[column.place]) || lower_case(cell) == lower_case(unit)) return;
       throw InputError(
@@ -46,8 +43,14 @@ void check_other_cells(const FlowTable& table, const std::vector<std::string>& c
   }
 }
 
+struct FlowRow {
+  std::string_view from;
+  std::string_view to;
+  ListedFlow flow;
+};
+
 /// Throws an `InputError` without a place.
-ListedFlow flow_in_row(const FlowTable& table, const std::vector<std::string>& cells) {
+FlowRow flow_in_row(const FlowTable& table, const Cells& cells) {
   using enum FlowTable::Field;
   if (cells.size() > table.width) {
     throw InputError(fmt::format(
@@ -64,9 +67,7 @@ ListedFlow flow_in_row(const FlowTable& table, const std::vector<std::string>& c
     throw InputError(fmt::format("`{}` is empty; fill it in, or start the row with #",
                                  FlowTable::field_name(field)));
   };
-  ListedFlow flow{.from = std::string{cell(kFrom)},
-                  .to = std::string{cell(kTo)},
-                  .size = size_in(cell(kSize), table.columns[kSize]->unit)};
+  FlowRow row{cell(kFrom), cell(kTo), {.size = size_in(cell(kSize), table.columns[kSize]->unit)}};
   if (table.title_with_unit && is_bare_number(cell(kSize))) {
     throw InputError(fmt::format(
         "line {} may give the size '{}' a unit; write the unit in the cell, or name the column "
@@ -81,29 +82,30 @@ ListedFlow flow_in_row(const FlowTable& table, const std::vector<std::string>& c
           "the start '{0}' has no unit; write it like {0}us, or name the column like start_us",
           text::shown(start)));
     }
-    flow.start = time_in(start, unit);
+    row.flow.start = time_in(start, unit);
   }
   if (!cell(kPriority).empty()) {
-    flow.priority = parse_integer(text::shown(cell(kPriority)));
-    if (flow.priority < 0 || flow.priority > 7) {
-      throw InputError(fmt::format("the priority is {}; give 0 to 7", *flow.priority));
+    const std::int64_t priority = parse_integer(text::shown(cell(kPriority)));
+    if (priority < 0 || priority > 7) {
+      throw InputError(fmt::format("the priority is {}; give 0 to 7", priority));
     }
+    row.flow.priority = priority;
   }
   check_other_cells(table, cells);
   // In a result, a read goes by its requester, and its data the other way.
-  if (!cell(kVerb).empty() && lower_case(cell(kVerb)) == "read") std::swap(flow.from, flow.to);
-  return flow;
+  if (!cell(kVerb).empty() && lower_case(cell(kVerb)) == "read") std::swap(row.from, row.to);
+  return row;
 }
 
 /// Such as the line under a header in Markdown, or the end of its fence.
-bool is_rule(const std::vector<std::string>& cells) {
-  return std::ranges::all_of(cells, [](const std::string& cell) {
-    return cell.find_first_not_of("-=:+`") == std::string::npos;
+bool is_rule(const Cells& cells) {
+  return std::ranges::all_of(cells, [](std::string_view cell) {
+    return cell.find_first_not_of("-=:+`") == std::string_view::npos;
   });
 }
 
 /// A result has neither time for a flow whose trigger never fired.
-bool never_started(const FlowTable& table, const std::vector<std::string>& cells) {
+bool never_started(const FlowTable& table, const Cells& cells) {
   const auto is_empty = [&](std::string_view heading) {
     const std::size_t place = std::ranges::find(table.header, heading) - table.header.begin();
     return place < table.header.size() && (place >= cells.size() || cells[place].empty());
@@ -111,36 +113,52 @@ bool never_started(const FlowTable& table, const std::vector<std::string>& cells
   return is_empty("start_ns") && is_empty("fct_ns");
 }
 
-FlowList flows_in_rows(const DataFile& file, const FlowTable& table) {
-  const std::span<const DataLine> rows = table.rows;
-  FlowList list;
-  for (std::size_t next = 0; next < rows.size();) {
-    const int line = rows[next].number;
-    const std::size_t end = std::min(rows.size(), next + kMostLinesInRow);
-    std::string row{rows[next++].text};
-    auto cells = cells_of(row, table.separator);
-    // A quoted cell may span lines, but must not swallow a flow.
-    while (!cells && next < end && !table.could_hold(rows[next].text)) {
-      cells = cells_of(row.append(rows[next++].text), table.separator);
+/// A quoted cell may go on from the `first` line of its row to a `later`, where other cells follow.
+bool would_swallow_a_flow(const FlowTable& table, std::string_view first, std::string_view later) {
+  const std::size_t quote = later.find('"');
+  const bool closes =
+      quote != std::string_view::npos && later.substr(quote + 1).starts_with(table.separator);
+  return table.could_hold(closes && !table.could_hold(first) ? later.substr(0, quote) : later);
+}
+
+/// Takes the next row of `lines`. Its cells may be parts of `joined`.
+Cells take_row(const DataFile& file, const FlowTable& table, std::span<const DataLine>& lines,
+               std::string& joined) {
+  std::size_t count = 1;
+  auto cells = cells_of(lines[0].text, table.separator);
+  if (!cells) joined = lines[0].text;
+  for (; !cells; ++count) {
+    if (count == std::min(lines.size(), kMostLinesInRow) ||
+        would_swallow_a_flow(table, lines[0].text, lines[count].text)) {
+      file.refuse(lines[0].number, "a quote is left open; close it");
     }
-    if (!cells) file.refuse(line, "a quote is left open; close it");
-    if (is_rule(*cells) || *cells == table.header) continue;
-    if (never_started(table, *cells)) {
-      list.unstarted_lines.push_back(line);
-      continue;
-    }
-    list.flows.push_back(at_line(file, line, [&] { return flow_in_row(table, *cells); }));
-    list.flows.back().line = line;
+    joined += lines[count].text;
+    if (text::has(lines[count].text, "\"")) cells = cells_of(joined, table.separator);
   }
-  return list;
+  lines = lines.subspan(count);
+  return std::move(*cells);
 }
 
 }  // namespace
 
-std::optional<FlowList> read_csv_flows(const DataFile& file) {
+bool read_csv_flows(FlowListing& listing) {
+  const DataFile& file = listing.file;
   const auto table = find_flow_table(file);
-  if (!table) return std::nullopt;
-  return flows_in_rows(file, *table);
+  if (!table) return false;
+  std::string joined;
+  for (std::span<const DataLine> lines = table->rows; !lines.empty();) {
+    const int line = lines[0].number;
+    const Cells cells = take_row(file, *table, lines, joined);
+    if (is_rule(cells) || std::ranges::equal(cells, table->header)) continue;
+    if (never_started(*table, cells)) {
+      listing.list.unstarted_lines.push_back(line);
+      continue;
+    }
+    FlowRow row = at_line(file, line, [&] { return flow_in_row(*table, cells); });
+    row.flow.line = line;
+    listing.add(row.from, row.to, row.flow);
+  }
+  return true;
 }
 
 }  // namespace weft::experiment

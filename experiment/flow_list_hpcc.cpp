@@ -16,13 +16,21 @@ constexpr std::size_t kHpccColumns = 6;
 constexpr Time kHpccOrigin = seconds(2);
 
 bool opens_with_numbers(std::string_view row, std::size_t count) {
-  const auto words = text::words_of(row, count);
-  return words.size() == count &&
-         std::ranges::all_of(words, [](auto word) { return text::natural(word).has_value(); });
+  row = row.substr(0, row.find('#'));
+  while (count > 0 && text::natural(text::take_word(row))) --count;
+  return count == 0;
 }
 
-ListedFlow hpcc_flow_in(const DataFile& file, const DataLine& line, int count_line) {
-  const auto words = text::words_of(line.text, kHpccColumns + 1);
+/// A bare number must be whole, since `2.0` is a start in the wrong column.
+Bytes hpcc_size_in(const DataFile& file, int line, std::string_view word) {
+  if (!is_bare_number(word)) return at_line(file, line, [&] { return size_in(word); });
+  return Bytes{file.integer(line, word, "the size in bytes", kFlowSizes.low.count(),
+                            kFlowSizes.high.count())};
+}
+
+void add_hpcc_flow(FlowListing& listing, const DataLine& line, int count_line) {
+  const DataFile& file = listing.file;
+  const auto words = text::quantities_of(line.text, kHpccColumns + 1);
   if (words.size() != kHpccColumns || !opens_with_numbers(line.text, 2)) {
     file.refuse(
         line.number,
@@ -30,35 +38,36 @@ ListedFlow hpcc_flow_in(const DataFile& file, const DataLine& line, int count_li
                     "like `0 1 3 100 2000000 2.0`, or mend the count on line {}",
                     text::shown(text::trimmed(line.text)), count_line));
   }
-  return {.line = line.number,
-          .from = std::string{words[0]},
-          .to = std::string{words[1]},
-          .size = Bytes{file.integer(line.number, words[4], "the size in bytes",
-                                     kFlowSizes.low.count(), kFlowSizes.high.count())},
-          .start = at_line(file, line.number, [&] { return time_in(words[5], "s"); }),
-          .priority = file.integer(line.number, words[2], "the priority", 0, 7)};
+  listing.add(words[0], words[1],
+              {.line = line.number,
+               .priority = file.integer(line.number, words[2], "the priority", 0, 7),
+               .size = hpcc_size_in(file, line.number, words[4]),
+               .start = at_line(file, line.number, [&] { return time_in(words[5], "s"); })});
 }
 
 }  // namespace
 
-std::optional<FlowList> read_hpcc_flows(const DataFile& file) {
+bool read_hpcc_flows(FlowListing& listing) {
+  const DataFile& file = listing.file;
   const auto lines = file.lines();
+  const auto head = file.head();
   const auto first = std::ranges::find_if(
-      lines, [](const DataLine& line) { return opens_with_numbers(line.text, 1); });
-  if (first == lines.end()) return std::nullopt;
+      head, [](const DataLine& line) { return opens_with_numbers(line.text, 1); });
+  if (first == head.end()) return false;
   const auto counts = text::words_of(first->text, kHpccColumns + 1);
-  if (first == lines.begin() && counts.size() == kHpccColumns &&
+  if (first == head.begin() && counts.size() == kHpccColumns &&
       opens_with_numbers(first->text, 5)) {
     file.refuse(first->number, "HPCC's flows need their count; add it on a line above this one");
   }
-  const std::span<const DataLine> rows{std::next(first), lines.end()};
+  const std::span<const DataLine> rows = lines.subspan(first - head.begin() + 1);
   if (counts.size() != 1 || rows.empty() || !opens_with_numbers(rows[0].text, 2)) {
-    return std::nullopt;
+    return false;
   }
   const std::int64_t count = *text::natural(counts[0]);
-  FlowList list{.origin = kHpccOrigin};
+  FlowList& list = listing.list;
+  list.origin = kHpccOrigin;
   for (const DataLine& line : rows.first(std::min<std::size_t>(rows.size(), count))) {
-    list.flows.push_back(hpcc_flow_in(file, line, first->number));
+    add_hpcc_flow(listing, line, first->number);
     if (list.flows.back().start < kHpccOrigin) list.origin = Time{};
   }
   if (std::ssize(list.flows) < count) {
@@ -67,7 +76,7 @@ std::optional<FlowList> read_hpcc_flows(const DataFile& file) {
                             "the count",
                             list.flows.size(), first->number, count));
   }
-  return list;
+  return true;
 }
 
 }  // namespace weft::experiment

@@ -11,6 +11,7 @@ namespace weft::experiment {
 namespace {
 
 namespace text = topologies::imports;
+using namespace std::string_view_literals;
 
 constexpr std::string_view kArrow = "->";
 
@@ -42,9 +43,11 @@ bool has_matrix_keys(const DataLine& line) {
 
 class MatrixReader {
  public:
-  explicit MatrixReader(const DataFile& file) : file_(file) {}
+  explicit MatrixReader(FlowListing& listing)
+      : listing_(listing), file_(listing.file), list_(listing.list) {}
 
-  FlowList read() && {
+  void read() {
+    list_.chains.reserve(list_.flows.capacity());
     bool has_begun = false;
     for (const DataLine& line : file_.lines()) {
       line_ = line.number;
@@ -63,7 +66,6 @@ class MatrixReader {
                                id));
     }
     check_count("triggers", triggers_.size());
-    return std::move(list_);
   }
 
  private:
@@ -82,6 +84,17 @@ class MatrixReader {
   std::string take_key() { return lower_case(text::take_word(rest_)); }
   std::int64_t take_integer(std::string_view what, std::int64_t low) {
     return file_.integer(line_, text::take_word(rest_), what, low, (std::int64_t{1} << 32) - 1);
+  }
+
+  /// The next word, with the one after it if that is its unit.
+  std::string_view take_quantity(bool (*is_unit)(std::string_view)) {
+    const std::string_view number = text::take_word(rest_);
+    std::string_view after = rest_;
+    const std::string_view next = text::take_word(after);
+    // It takes an exception to learn that these two keys are no units.
+    if (next == "size" || next == "id" || !is_unit(next)) return number;
+    rest_ = after;
+    return {number.begin(), next.end()};
   }
 
   void read_line(const DataLine& line) {
@@ -120,32 +133,36 @@ class MatrixReader {
 
   void read_connection() {
     const std::size_t arrow = rest_.find(kArrow);
-    ListedFlow flow{.line = line_, .from = std::string{text::trimmed(rest_.substr(0, arrow))}};
+    const std::string_view from = text::trimmed(rest_.substr(0, arrow));
     rest_.remove_prefix(arrow + kArrow.size());
-    flow.to = std::to_string(take_integer("the receiver", 0));
-    std::vector<std::string> given;
+    const std::string to = std::to_string(take_integer("the receiver", 0));
+    ListedFlow flow{.line = line_};
+    ListedChain& chain = list_.chains.emplace_back();
+    given_.clear();
     for (std::string key = take_key(); !key.empty(); key = take_key()) {
-      if (std::ranges::count(given, key) > 0) refuse(fmt::format("{} comes twice; keep one", key));
-      read_value(given.emplace_back(key), flow);
+      if (std::ranges::count(given_, key) > 0) refuse(fmt::format("{} comes twice; keep one", key));
+      read_value(given_.emplace_back(key), flow, chain);
     }
-    if (std::ranges::count(given, "size") == 0) refuse("the size is missing; add `size 2000000`");
-    if ((std::ranges::count(given, "start") > 0) == flow.trigger.has_value()) {
+    if (std::ranges::count(given_, "size"sv) == 0)
+      refuse("the size is missing; add `size 2000000`");
+    if ((std::ranges::count(given_, "start"sv) > 0) == chain.trigger.has_value()) {
       refuse("a flow needs either a start or a trigger; give one, like `start 0` or `trigger 1`");
     }
-    list_.flows.push_back(std::move(flow));
+    listing_.add(from, to, flow);
   }
 
-  void read_value(const std::string& key, ListedFlow& flow) {
+  void read_value(std::string_view key, ListedFlow& flow, ListedChain& chain) {
     if (key == "size") {
-      flow.size = at_line(file_, line_, [&] { return size_in(text::take_word(rest_)); });
+      flow.size = at_line(file_, line_, [&] { return size_in(take_quantity(is_byte_unit)); });
     } else if (key == "start") {
-      flow.start = at_line(file_, line_, [&] { return time_in(text::take_word(rest_), "ps"); });
+      flow.start =
+          at_line(file_, line_, [&] { return time_in(take_quantity(is_time_unit), "ps"); });
     } else if (key == "trigger") {
-      flow.trigger = take_trigger().place;
+      chain.trigger = take_trigger().place;
     } else if (key == "send_done_trigger") {
-      flow.when_sent = take_trigger().place;
+      chain.when_sent = take_trigger().place;
     } else if (key == "recv_done_trigger") {
-      flow.when_received = take_trigger().place;
+      chain.when_received = take_trigger().place;
     } else if (key == "id" || key == "prio") {
       // htsim's `prio` is a rank among a receiver's flows, and no class of Ethernet.
       take_integer(key, 0);
@@ -184,10 +201,13 @@ class MatrixReader {
     list_.triggers[known->place] = {kind == "barrier" ? *count : 1, kind == "multishot"};
   }
 
+  FlowListing& listing_;
   const DataFile& file_;
+  FlowList& list_;
   int line_ = 0;
   std::string_view rest_;
-  FlowList list_;
+  /// The keys of the present connection.
+  std::vector<std::string> given_;
   /// By id.
   std::map<std::int64_t, Known> triggers_;
   std::map<std::string, Count> counts_;
@@ -195,9 +215,10 @@ class MatrixReader {
 
 }  // namespace
 
-std::optional<FlowList> read_htsim_flows(const DataFile& file) {
-  if (std::ranges::none_of(file.lines(), is_connection)) return std::nullopt;
-  return MatrixReader{file}.read();
+bool read_htsim_flows(FlowListing& listing) {
+  if (std::ranges::none_of(listing.file.lines(), is_connection)) return false;
+  MatrixReader{listing}.read();
+  return true;
 }
 
 }  // namespace weft::experiment

@@ -18,25 +18,21 @@ constexpr std::array<std::string_view, FlowTable::kFields> kFieldNames{
     "priority prio pg",
     "verb"};
 
-constexpr std::size_t kMostTitleLines = 100;
-
-std::vector<std::string> cells_or_none(std::string_view row, char separator) {
-  return cells_of(row, separator).value_or(std::vector<std::string>{});
+Cells cells_or_none(std::string_view row, char separator) {
+  return cells_of(row, separator).value_or(Cells{});
 }
 
-bool opens_with_digit(std::string_view cell) {
-  return text::natural(cell.substr(0, 1)).has_value();
-}
+bool opens_with_digit(std::string_view cell) { return !cell.empty() && text::is_digit(cell[0]); }
 
 FlowTable table_headed(std::string_view row, char separator) {
   FlowTable table{separator};
-  const std::vector<std::string> cells = cells_or_none(row, separator);
+  const Cells cells = cells_or_none(row, separator);
   for (std::size_t index = 0; index < cells.size(); ++index) {
     // Between blanks, `size in KB` is still one heading.
     if (separator == ' ' && index > 0 && index + 1 < cells.size() && cells[index] == "in") {
-      table.header.back() += " in " + cells[++index];
+      table.header.back().append(" in ").append(cells[++index]);
     } else {
-      table.header.push_back(cells[index]);
+      table.header.emplace_back(cells[index]);
     }
   }
   table.width = table.header.size();
@@ -75,6 +71,10 @@ std::optional<FlowTable> table_without_header(std::string_view row) {
 
 void check_header(const DataFile& file, int line, const FlowTable& table) {
   using enum FlowTable::Field;
+  if (table.width > kMostColumns) {
+    file.refuse(line, fmt::format("this is past the limit of {} columns; remove those not needed",
+                                  kMostColumns));
+  }
   if (table.doubled) {
     file.refuse(line, fmt::format("two columns could be `{}`; rename or remove one",
                                   FlowTable::field_name(*table.doubled)));
@@ -177,7 +177,7 @@ std::string_view FlowTable::field_name(std::size_t field) {
 bool FlowTable::could_hold(std::string_view line) const {
   std::string plain{line};
   std::erase(plain, '"');
-  const std::vector<std::string> cells = cells_or_none(plain, separator);
+  const Cells cells = cells_or_none(plain, separator);
   const auto cell = [&](Field field) -> std::string_view {
     const auto& column = columns[field];
     return column && column->place < cells.size() ? cells[column->place] : std::string_view{};

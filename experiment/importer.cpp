@@ -9,7 +9,6 @@
 #include "experiment/containerlab.h"
 #include "experiment/faults.h"
 #include "experiment/setting_writer.h"
-#include "experiment/yaml_source.h"
 
 namespace weft::experiment {
 namespace {
@@ -142,6 +141,25 @@ void count_parts(const topologies::Graph& graph, Imported& imported) {
   imported.links /= 2;
 }
 
+/// Of their YAML. `{ends: [a, b]}` is five, and each setting a key and a value.
+std::size_t least_nodes_of_links(const imports::Fitted& fabric) {
+  const auto* custom = std::get_if<topologies::Custom>(&fabric.topology);
+  if (custom == nullptr) return 0;
+  std::size_t nodes = 0;
+  for (const topologies::CustomLink& link : custom->links) {
+    nodes += 5 + (link.settings.rate ? 2 : 0) + (link.settings.delay ? 2 : 0);
+  }
+  return nodes;
+}
+
+void check_printed_size(const Place& file, std::size_t nodes, std::size_t bytes) {
+  if (nodes <= kMaxNodes && bytes <= kMaxDocumentBytes) return;
+  file.refuse(
+      fmt::format("the experiment file would be past its limits of {}MiB and {} keys and "
+                  "values; import a part of the fabric",
+                  kMaxDocumentBytes >> 20, kMaxNodes));
+}
+
 std::string heading_of(const Imported& imported) {
   std::string text =
       fmt::format("# Imported from {}: {} hosts, {} switches, {} links.\n# Assumed:\n",
@@ -152,16 +170,12 @@ std::string heading_of(const Imported& imported) {
 
 }  // namespace
 
-Imported import_topology(std::string_view bytes, const std::string& file_name) {
-  const Place file{std::make_shared<const std::string>(file_name)};
-  if (bytes.size() > kMaxImportBytes) {
-    file.refuse(fmt::format("this is larger than the limit of {}MiB; import a part of the fabric",
-                            kMaxImportBytes >> 20));
-  }
-  const imports::Source source{file_name, plain_text(bytes, file)};
-  if (source.lines().empty()) file.refuse("this is empty, or all comments; give a topology file");
-  const auto* format = std::ranges::find_if(
-      kImportFormats, [&](const imports::Format* known) { return known->recognises(source); });
+const imports::Format& format_of(const imports::Source& source) {
+  if (source.lines().empty())
+    source.refuse(0, "this is empty, or all comments; give a topology file");
+  const auto* format = std::ranges::find_if(kImportFormats, [&](const imports::Format* known) {
+    return known->recognises(source.head());
+  });
   if (format == kImportFormats.end()) {
     source.refuse(source.lines().front().number,
                   "this is in no format that can be imported; give the output of ibnetdiscover or "
@@ -169,22 +183,26 @@ Imported import_topology(std::string_view bytes, const std::string& file_name) {
                   "topology.conf, or a topology file of containerlab, HPCC, ASTRA-sim's ns-3, "
                   "htsim or SimAI");
   }
+  return **format;
+}
+
+Imported import_topology(std::string bytes, const std::string& file_name) {
+  const Place file = Place::of(file_name);
+  const imports::Source source{file_name, plain_text(std::move(bytes), file)};
+  const imports::Format& format = format_of(source);
   imports::Sketch sketch{source};
-  (*format)->read(source, sketch);
-  Imported imported{.format = (*format)->name, .fabric = fit(sketch)};
+  format.read(source, sketch);
+  Imported imported{.format = format.name, .fabric = fit(sketch)};
   sketch.assume(
       "Buffers, congestion control and NICs have Weft's defaults, and there is no workload.");
   imported.assumptions = sketch.assumptions();
   count_parts(imported.fabric.graph, imported);
+  // Printing takes far longer than all before it.
+  check_printed_size(file, least_nodes_of_links(imported.fabric), 0);
   ExperimentPrinter printer{imported.fabric};
   printer.print_entries(experiment_document(imported.fabric), "");
   imported.text = heading_of(imported) + printer.text();
-  if (printer.nodes() > kMaxNodes || imported.text.size() > kMaxDocumentBytes) {
-    file.refuse(
-        fmt::format("the experiment file would be past its limits of {}MiB and {} keys and "
-                    "values; import a part of the fabric",
-                    kMaxDocumentBytes >> 20, kMaxNodes));
-  }
+  check_printed_size(file, printer.nodes(), imported.text.size());
   return imported;
 }
 

@@ -1,11 +1,13 @@
 /// Turns another tool's topology file into an experiment file.
 #pragma once
 
+#include "experiment/text_file.h"
 #include "topologies/import/fitting.h"
+#include "topologies/import/format.h"
 
 namespace weft::experiment {
 
-inline constexpr std::size_t kMaxImportBytes = 64 << 20;
+inline constexpr SizeLimit kImportSize{64 << 20, "import a part of the fabric"};
 
 struct Imported {
   std::string_view format;
@@ -19,7 +21,8 @@ struct Imported {
   std::string text;
 };
 
-/// Tells the format from the bytes. Throws an `InputError` with `file_name`, line and fix.
-Imported import_topology(std::string_view bytes, const std::string& file_name);
+/// Each throws an `InputError` with file, line and fix.
+const topologies::imports::Format& format_of(const topologies::imports::Source& source);
+Imported import_topology(std::string bytes, const std::string& file_name);
 
 }  // namespace weft::experiment

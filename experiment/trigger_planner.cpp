@@ -4,19 +4,17 @@
 
 namespace weft::experiment {
 
-TriggerPlanner::TriggerPlanner(Planner& planner, const FlowList& list,
-                               std::span<const FlowEnds> ends)
+TriggerPlanner::TriggerPlanner(Planner& planner, const FlowList& list)
     : planner_(planner),
       list_(list),
-      ends_(ends),
-      job_(static_cast<JobId>(number(planner.next_job()) + ends.size())),
+      job_(static_cast<JobId>(number(planner.next_job()) + list.flows.size())),
       homes_(list.triggers.size()) {
   // By trigger and host. The flows that start together on one host share a message.
   std::map<std::pair<std::uint32_t, NodeId>, GatePlace> outposts;
-  for (std::uint32_t flow = 0; flow < ends.size(); ++flow) {
-    const auto index = list.flows[flow].trigger;
+  for (std::uint32_t flow = 0; flow < list.flows.size(); ++flow) {
+    const auto index = list.chain(flow).trigger;
     if (!index) continue;
-    const NodeId sender = ends[flow].from;
+    const NodeId sender = list.flows[flow].from;
     const ListedTrigger& trigger = list.triggers[*index];
     if (!homes_[*index]) homes_[*index] = add_gate(sender, {trigger.count, trigger.one_by_one});
     GatePlace place = *homes_[*index];
@@ -50,7 +48,7 @@ std::uint32_t TriggerPlanner::connection(NodeId host, NodeId peer) {
 }
 
 void TriggerPlanner::relay(GatePlace from, GatePlace to) {
-  if (!hubs_[from.host].places.contains(to.host)) pairs_.push_back({from.host, to.host});
+  if (!hubs_[from.host].places.contains(to.host)) pairs_.emplace_back(from.host, to.host);
   add_action(from, {connection(from.host, to.host), to.gate});
   const std::uint32_t back = connection(to.host, from.host);
   ++hubs_[to.host].role.arrivals[back];
@@ -68,8 +66,9 @@ std::optional<hostagent::Activation> TriggerPlanner::activation(
 
 Chaining TriggerPlanner::chain(std::size_t flow) {
   const ListedFlow& listed = list_.flows[flow];
-  return {listed.trigger.has_value(), activation(ends_[flow].from, listed.when_sent),
-          activation(ends_[flow].to, listed.when_received)};
+  const ListedChain ties = list_.chain(flow);
+  return {ties.trigger.has_value(), activation(listed.from, ties.when_sent),
+          activation(listed.to, ties.when_received)};
 }
 
 void TriggerPlanner::finish() {
@@ -77,7 +76,7 @@ void TriggerPlanner::finish() {
   std::map<NodeId, std::vector<roce::ConnectionPlan>> connections;
   // At the priority of ACKs, a message waits behind no data.
   const Schedule urgent{.priority = number(roce::kControlPriority)};
-  for (const auto [a, b] : pairs_) {
+  for (const auto& [a, b] : pairs_) {
     const auto [here, there] = planner_.connect(a, b, urgent, Planner::Use::kFlow);
     connections[a].push_back(here);
     connections[b].push_back(there);

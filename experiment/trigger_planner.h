@@ -12,15 +12,10 @@
 
 namespace weft::experiment {
 
-struct FlowEnds {
-  NodeId from{};
-  NodeId to{};
-};
-
 class TriggerPlanner {
  public:
   /// The list's flows must be the planner's next jobs. Keeps all of its arguments by reference.
-  TriggerPlanner(Planner& planner, const FlowList& list, std::span<const FlowEnds> ends);
+  TriggerPlanner(Planner& planner, const FlowList& list);
 
   /// How the flow in this place is tied to others. Call it once for each.
   Chaining chain(std::size_t flow);
@@ -48,13 +43,12 @@ class TriggerPlanner {
 
   Planner& planner_;
   const FlowList& list_;
-  std::span<const FlowEnds> ends_;
   JobId job_;
   std::map<NodeId, Hub> hubs_;
   /// By trigger. Nothing for one that starts no flow.
   std::vector<std::optional<GatePlace>> homes_;
   /// In the order in which their connections are to be opened.
-  std::vector<FlowEnds> pairs_;
+  std::vector<std::pair<NodeId, NodeId>> pairs_;
 };
 
 }  // namespace weft::experiment

@@ -2,6 +2,7 @@
 #include <yaml-cpp/emitter.h>
 
 #include <algorithm>
+#include <array>
 #include <cassert>
 #include <cctype>
 
@@ -20,8 +21,16 @@ bool is_safe_bare(std::string_view text) {
   });
 }
 
+/// yaml-cpp writes these as they are, where YAML 1.1 forbids them or takes them for line breaks.
+bool needs_escapes(std::string_view text) {
+  return std::ranges::any_of(std::array{"\x7f", "\u2028", "\u2029"}, [&](const char* letter) {
+    return text.find(letter) != std::string_view::npos;
+  });
+}
+
 void emit_text(YAML::Emitter& out, const std::string& text, bool quoted) {
   if (quoted || !is_safe_bare(text)) out << YAML::DoubleQuoted;
+  if (needs_escapes(text)) out << YAML::EscapeNonAscii;
   out << text;
 }
 

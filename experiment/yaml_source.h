@@ -2,68 +2,56 @@
 /// parser's complaint.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "experiment/document.h"
 
 namespace weft::experiment {
 
-bool is_utf8(std::string_view text);
-
-/// UTF-8, or UTF-16 with a byte order mark, as UTF-8 with Unix line ends and no mark.
-std::string plain_text(std::string_view bytes, const Place& whole);
+inline constexpr std::string_view kNoBreakSpace = "\u00a0";
+inline constexpr std::string_view kNoBreakSpaceAtKey =
+    "a no-break space (U+00A0) stands next to the key; remove it, or retype it as a plain space";
 
 /// Lines count from 0 here, as they do in the parser.
 class YamlSource {
  public:
   enum class Origin { kFile, kArgument };
-
-  /// Refuses what is binary, or is plainly beyond the limits.
-  YamlSource(std::string_view bytes, Place whole, Origin origin);
-
-  /// UTF-8 with Unix line ends and no byte order mark.
-  [[nodiscard]] const std::string& text() const { return text_; }
-  [[nodiscard]] Origin origin() const { return origin_; }
-  [[nodiscard]] Place place(int line) const;
-  /// Without its indentation.
-  [[nodiscard]] std::string_view content(int line) const;
-  [[nodiscard]] bool starts_line(int line, int column) const;
-
-  void refuse_if_indented_by_tab(int line) const;
-  /// `key` is unquoted, and starts at `position` in the text. Refuses what is no key but a slip.
-  void refuse_if_false_key(std::string_view key, int line, std::size_t position) const;
-  [[noreturn]] void refuse_nesting(int line) const;
-  [[noreturn]] void refuse_node_count(int line) const;
-  /// Takes yaml-cpp's message, and the line at which it gave up.
-  [[noreturn]] void refuse_syntax(int line, std::string_view complaint) const;
-
- private:
-  struct Line {
-    std::uint32_t content_start = 0;
-    std::uint32_t indentation = 0;
-    bool has_tab = false;
-    bool in_brackets = false;
-  };
+  /// A bracket or a quote.
   struct Opening {
     char mark = 0;
     int line = 0;
   };
 
-  void index_lines();
-  void refuse_fences() const;
-  void match_brackets();
-  /// Closes the open quote if it ends at `index`. Returns how many further letters to skip.
-  std::size_t step_in_quotes(std::size_t index);
-  [[nodiscard]] int clamped(int line) const;
+  YamlSource(std::string bytes, Place whole, Origin origin);
+
+  /// UTF-8 with Unix line ends and no byte order mark.
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] Origin origin() const { return origin_; }
+  [[nodiscard]] Place place(int line) const;
+  /// Without its indentation. It searches the text from the start, so it is for refusals.
+  [[nodiscard]] std::string_view content(int line) const;
+  /// `column` counts characters. Gives the first byte of one, or zero past the end.
+  [[nodiscard]] char letter_at(int line, std::size_t column) const;
+
+  /// Takes the offset of a byte that the parser could not decode.
+  [[noreturn]] void refuse_byte(std::size_t offset, bool is_control) const;
+  [[noreturn]] void refuse_unclosed(Opening opening) const;
+  /// Takes the parser's message, the line at which it gave up, and the brackets that were open.
+  [[noreturn]] void refuse_syntax(int line, std::string_view complaint,
+                                  std::span<const Opening> brackets) const;
+
+ private:
+  void prepare_line(int number, std::span<char> line) const;
+  /// From the start of the line to the end of the text.
+  [[nodiscard]] std::string_view from_line(int line) const;
+  void refuse_if_colon_is_amiss(int line) const;
 
   std::string text_;
   Place whole_;
   Origin origin_;
-  std::vector<Line> lines_;
-  /// The brackets, and perhaps a quote, that are open at the end of the text.
-  std::vector<Opening> unclosed_;
+  int last_line_ = 0;
 };
 
 }  // namespace weft::experiment

@@ -8,7 +8,7 @@ readonly BUILD_PACKAGES=(
   g++ cmake ninja-build ccache pkg-config
   libarchive-dev libboost-dev libcli11-dev libcpp-httplib-dev libdpdk-dev libfmt-dev libhwy-dev
   libibverbs-dev libisal-dev libjemalloc-dev libjs-chart.js libnl-route-3-dev libprotobuf-dev
-  librdmacm-dev libspdlog-dev libyaml-cpp-dev nlohmann-json3-dev protobuf-compiler
+  librdmacm-dev libspdlog-dev libyaml-cpp-dev libyaml-dev nlohmann-json3-dev protobuf-compiler
 )
 # shellcheck disable=SC2034
 readonly PACKAGING_PACKAGES=(dpkg-dev file)

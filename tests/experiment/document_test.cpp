@@ -55,7 +55,7 @@ TEST(Document, ReadsFilesAsEditorsSaveThem) {
   for (const std::string_view text :
        {"a:\r\n  b: 1\u00b5s\r\n", "a:\r  b: 1\u00b5s", "\ufeffa:\n  b: 1\u00b5s",
         "---\na:\n\t\n\t# 1 \xb5s\n  b:\t1\u00b5s \t\n...\n",
-        "%YAML 1.2\n---\na: {b: 1\u00b5s}\n---\n",
+        "a: # 1 \xb5s\n  b: 1\u00b5s\t# \xb5\n", "%YAML 1.2\n---\na: {b: 1\u00b5s}\n---\n",
         "{\n\t\"a\": {\n\t\t\"b\":\"1\u00b5s\"\n\t}\n}\n"}) {
     EXPECT_EQ(parse(text), clean) << text;
   }
@@ -94,15 +94,21 @@ TEST(Document, NamesTheLineAndFixOfASlip) {
   EXPECT_THAT(error_of("a: &a [*a]\n"), says(1, "its own anchor"));
   EXPECT_THAT(error_of("a: {<<: 3}\n"), says(1, "merges maps"));
   EXPECT_THAT(error_of("a: !include b\n"), says(1, "!include"));
+  EXPECT_THAT(error_of("a: 1\n\u00e9: 'x\n"), says(2, "add a '"));
+  EXPECT_THAT(error_of("a: 1\nb: {c: 1,5MB}\n"), says(2, "the comma in '1,5MB'"));
+  EXPECT_THAT(error_of("a: 1\nb: {c:[1]}\n"), says(2, "a space after the colon"));
+  EXPECT_THAT(error_of("a: 1\nb 2\n\nc: 3\n"), says(2, "'key: value'"));
+  EXPECT_THAT(error_of("{\n\t\"a\": 1,\n\t\"b\" \"c\"\n}"), says(3, "commas"));
+  EXPECT_THAT(error_of("%TAG ! x\n---\na: 1\n"), says(1, "tags"));
   EXPECT_THAT(error_of("[a]: 1\n"), says(1, "key"));
-  EXPECT_THAT(error_of(","), says(1, "stray text"));
+  EXPECT_THAT(error_of(","), says(1, "not valid YAML"));
 }
 
 TEST(Document, SpotsAMissingSpaceAfterAColon) {
   for (const std::string_view text :
        {"\nmtu:1024\n", "\nmtu:1024\n\nb: 1\n", "a: 1\nmtu:1024\n", "a: 1\nmtu:1024\nb: 2\n",
         "nic:\n  mtu:1024\n", "nic:\n  mtu:1024\n  qps:2\n", "a: 1\nnic: {mtu:1024}\n",
-        "nic:\n  mtu:1024\n  qps: 2\n"}) {
+        "nic:\n  mtu:1024\n  qps: 2\n", "nics:\n- mtu:1024\n\n  qps: 2\n"}) {
     EXPECT_THAT(error_of(text), says(2, "write 'mtu: 1024'")) << text;
   }
   EXPECT_EQ(parse("image: debian:12").find("image")->value.text(), "debian:12");
@@ -116,17 +122,20 @@ TEST(Document, HoldsToItsLimits) {
   EXPECT_THAT(error_of("a: &a " + repeated("[", 31) + repeated("]", 31) + "\nb: [*a]"),
               says(2, "limit of 32"));
   EXPECT_THAT(error_of(std::string(kMaxDocumentBytes + 1, '#')), HasSubstr("16MiB"));
-  EXPECT_THAT(error_of("[" + repeated("1,", kMaxNodes + 1) + "]"), says(1, "2000000"));
+  EXPECT_THAT(error_of("[" + repeated("1,", 250'000) + "\n1]"), says(2, "limit of 250000 items"));
+  std::string anchors;
+  for (int line = 1; line <= 100'001; ++line) anchors += fmt::format("- &a{} x\n", line);
+  EXPECT_THAT(error_of(anchors), says(100'001, "limit of 100000 anchors"));
   EXPECT_THAT(error_of("a: &a " + repeated("x", 1 << 16) + "\nb: [" + repeated("*a,", 1024) + "]"),
               says(2, "64MiB"));
 }
 
 TEST(Document, CountsNodesWithAliasesExpanded) {
-  // The root, then 1,999 lists of 1,000 nodes each, then 999 more.
+  // The root, then 1,199 lists of 1,000 nodes each, then 999 more.
   const std::string full =
-      "- &a [" + repeated("x,", 999) + "]\n" + repeated("- *a\n", 1998) + repeated("- x\n", 999);
-  EXPECT_EQ(parse(full).items().size(), 2998);
-  EXPECT_THAT(error_of(full + "- x\n"), says(2999, "2000000"));
+      "- &a [" + repeated("x,", 999) + "]\n" + repeated("- *a\n", 1198) + repeated("- x\n", 999);
+  EXPECT_EQ(parse(full).items().size(), 2198);
+  EXPECT_THAT(error_of(full + "- x\n"), says(2199, "1200000"));
 }
 
 TEST(Document, ReadsAFileAndSaysWhyItCannot) {

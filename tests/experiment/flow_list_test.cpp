@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "core/quantity.h"
 #include "experiment/size_distribution.h"
 #include "tests/experiment/input_error.h"
 #include "tests/experiment/runs.h"
@@ -15,17 +16,25 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-FlowList list_in(std::string_view text) { return read_flow_list(DataFile{"f", text}); }
+/// Host n is called `hn` or `n`.
+NodeId host_called(std::string_view name) {
+  return static_cast<NodeId>(parse_integer(name.substr(name.starts_with('h') ? 1 : 0)));
+}
+
+FlowList list_in(std::string_view text) {
+  return read_flow_list(DataFile{"f", std::string{text}}, host_called);
+}
 SizeDistribution sizes_in(std::string_view text) {
-  return SizeDistribution::read(DataFile{"f", text});
+  return SizeDistribution::read(DataFile{"f", std::string{text}});
 }
 
 /// Each as `from to bytes picoseconds priority`.
 std::vector<std::string> flows_in(std::string_view text) {
   std::vector<std::string> flows;
   for (const ListedFlow& flow : list_in(text).flows) {
-    flows.push_back(fmt::format("{} {} {} {} {}", flow.from, flow.to, flow.size.count(),
-                                flow.start.count(), flow.priority.value_or(-1)));
+    flows.push_back(fmt::format("{} {} {} {} {}", number(flow.from), number(flow.to),
+                                flow.size.count(), flow.start.count(),
+                                flow.priority ? *flow.priority : -1));
   }
   return flows;
 }
@@ -38,6 +47,7 @@ TEST(FlowList, ReadsATableHoweverItIsLaidOut) {
            "source\tdestination\tsize\tstart time in ms\nh0\th1\t1,500,000\t0.0025",
            "| from | to | size | start |\n|---|---|---|---|\n| h0 | h1 | 1.5 MB | 2500 ns |",
            "from  to  size    start\nh0    h1  1500KB  2.5us",
+           "note,from,to,size,START (\u039cS)\n\"a\nb\",h0,h1,1.5MB,2.5",
            "h0,h1,1.5MB,2.5us",
            "# Flows from A to B\nh0,h1,1.5MB,2.5us",
            "# Flows from h0 to h1, size in bytes\nh0,h1,1500000,2.5us",
@@ -50,7 +60,7 @@ TEST(FlowList, ReadsATableHoweverItIsLaidOut) {
            "```\nfrom to start (us) size (KB)\nh0 h1 2.5 1500\n```",
            "from,to,bytes,start_ns,fct_ns,verb\nh1,h0,1500000,2500.0,,read",
        }) {
-    EXPECT_THAT(flows_in(text), ElementsAre("h0 h1 1500000 2500000 -1")) << text;
+    EXPECT_THAT(flows_in(text), ElementsAre("0 1 1500000 2500000 -1")) << text;
   }
 }
 
@@ -62,9 +72,18 @@ TEST(FlowList, HpccsCountGovernsAndItsCustomaryStartIsTheOrigin) {
   EXPECT_EQ(list_in("2\n0 1 3 100 9 1.5\n0 1 3 100 9 2.5").origin, Time{});
 }
 
+TEST(FlowList, TakesUnitsAndExponentsInTheFormatsOfOtherTools) {
+  for (const char* text : {"1\n0 1 3 100 1e6 1.5e-6", "1\n0 1 3 100 1 MB 1.5 µs"}) {
+    EXPECT_THAT(flows_in(text), ElementsAre("0 1 1000000 1500000 3")) << text;
+  }
+  for (const char* text : {"0->1 START 1.5e6 Size 1e6", "0->1 start 1.5 µs size 1 MB id 1"}) {
+    EXPECT_THAT(flows_in(text), ElementsAre("0 1 1000000 1500000 -1")) << text;
+  }
+}
+
 TEST(FlowList, LeavesOutTheFlowsOfAResultThatNeverStarted) {
   const char* text = "from,to,bytes,start_ns,fct_ns\nh0,h1,7,,\nh0,h2,8,1,\nh0,h3,9,,";
-  EXPECT_THAT(flows_in(text), ElementsAre("h0 h2 8 1000 -1"));
+  EXPECT_THAT(flows_in(text), ElementsAre("0 2 8 1000 -1"));
   EXPECT_THAT(list_in(text).unstarted_lines, ElementsAre(2, 4));
 }
 
@@ -88,6 +107,7 @@ TEST(FlowList, RefusesWithTheLineAndAFix) {
            {"h0,h1,1MB,0\nfrom,to,size,start\nh0,h3,1MB,0", "f:1: this looks like a flow"},
            {"Trial\n9;h0;h1\nsize;from;to\n9;h0;h3", "f:2: this looks like a flow"},
            {"from,to,size,start,note\nh0,h2,9,0,\"\nh0,h3,9,0,\"", "f:2: a quote is left open"},
+           {"note,from,to,size,at\n\"a,h0,h2,9,0\nb\",h0,h3,9,0", "f:2: a quote is left open"},
            {"src,dst,size,,prio\n0,1,8000,5us,3", "f:2: '5us' is in column 4, which has no"},
            {",src,dst,size\n5us,0,1,8000", "f:2: '5us' is in column 1"},
            {"from to start_us size note\nh0 h1 5 10 MB", "f:2: 'MB' may be the unit of 10"},
@@ -188,7 +208,7 @@ TEST(FlowList, ReadsTheFilesThatHpccAndHtsimShip) {
         {"htsim/perm_128n_128c_2MB.cm", 128, 0, 2'000'000},
         {"htsim/perm_1024n_1024c_0u_2000000b.cm", 1024, 0, 2'000'000},
         {"htsim/alltoall_serial_16n.cm", 240, 224, 2'000'000}}) {
-    const FlowList list = read_flow_list(read_data_file(folder + name, "path"));
+    const FlowList list = read_flow_list(read_data_file(folder + name, "path"), host_called);
     EXPECT_EQ(std::ranges::count(list.flows, Bytes{size}, &ListedFlow::size), flows) << name;
     EXPECT_EQ(list.triggers.size(), triggers) << name;
   }
@@ -197,7 +217,8 @@ TEST(FlowList, ReadsTheFilesThatHpccAndHtsimShip) {
 TEST(SizeDistribution, IsLinearBetweenItsPointsHoweverTheyAreWritten) {
   // A quarter have 1000 bytes, and the rest spread evenly from there to 5000.
   for (const char* text :
-       {"1000 25\n5000 100", "size (KB),cdf\n1,0.25\n5,1", "1 KB 25,0\n5KB\t100%",
+       {"1000 25\n5000 100", "size (KB),cdf\n1,0.25\n5,1", "Flow sizes, in KB, CDF\n1,0.25\n5,1",
+        "note;CDF;Size (KB);count\nfirst;0,25;1;7\n;1;5", "1 KB 25,0\n5KB\t100%",
         "Web search\n1000;25,0\n;\n5000;100 # all",
         "Flow size (KB)  cumulative percent\n-----\n1 25\n5 100", "# size_kb cdf\n1 0.25\n5 1",
         "size,cdf\nKB,%\n1,25\n5,100", "cdf,size in KB\n0.25,1\n1,5", "sizeKB,cdf\n1,25\n5,100",

@@ -26,6 +26,22 @@ std::size_t any_below(std::size_t end) {
   return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, end));
 }
 
+TEST(Import, ReadsHpccsQuantitiesAsPeopleWriteThem) {
+  EXPECT_EQ(import_topology("3 1 2e0\n2\n0 2 100 Gb/s 1 µs 0\n1 2 1e11 1e-6 S 0.0\n", "in").text,
+            import_topology("3 1 2\n2\n0 2 100Gbps 1000ns 0\n1 2 100Gbps 1000ns 0\n", "in").text);
+}
+
+TEST(ResolvedExperiment, SaysOfEachOfManyLinksOnlyWhatItSets) {
+  std::string text = "topology:\n  kind: custom\n  hosts: [a, b]\n  links:\n";
+  for (int link = 0; link < 1001; ++link) text += "  - {ends: [a, b], rate: 10Gbps}\n";
+  const std::string resolved =
+      resolved_yaml(ExperimentFile{parse_document(text, "in")}.experiment());
+  const Document document = parse_document(resolved, "out");
+  EXPECT_EQ(to_yaml_line(document.find("topology")->value.find("links")->value.items().back()),
+            "{ends: [a, b], rate: 10Gbps}");
+  EXPECT_EQ(resolved_yaml(ExperimentFile{document}.experiment()), resolved);
+}
+
 TEST(Hostlist, PadsToTheWidthOfARangesStartAndMultipliesBrackets) {
   EXPECT_THAT(expand_hostlist("n[08-10,7],login", 9),
               testing::ElementsAre("n08", "n09", "n10", "n7", "login"));

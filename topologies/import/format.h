@@ -8,7 +8,7 @@ namespace weft::topologies::imports {
 struct Format {
   std::string_view name;
   /// True for a damaged file of the format too, so that `read` can name the fault.
-  bool (*recognises)(const Source&);
+  bool (*recognises)(std::span<const Line> head);
   /// Is called only on what it recognises. Throws an `InputError` with file, line and fix.
   void (*read)(const Source&, Sketch&);
 };

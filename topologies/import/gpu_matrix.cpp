@@ -32,7 +32,8 @@ bool is_gpu_label(std::string_view word) { return number_after("GPU", word).has_
 
 std::optional<MatrixCell> cell_called(std::string_view word) {
   for (const auto& [name, crossing] : kCrossings) {
-    if (boost::iequals(word, name)) return MatrixCell{crossing};
+    if (word.size() == name.size() && lower_case(word) == lower_case(name))
+      return MatrixCell{crossing};
   }
   const std::int64_t links = number_after("NV", word).value_or(0);
   if (links < 1 || links > kMostNvlinks) return std::nullopt;
@@ -94,7 +95,7 @@ std::vector<std::string> matrix_words(const Line& line) {
   return parts;
 }
 
-bool names_a_gpu(const Line& line) { return has(line.text, "GPU") || has(line.text, "gpu"); }
+bool names_a_gpu(const Line& line) { return has(lower_case(line.text), "gpu"); }
 
 bool is_table_rule(const Line& line) {
   return line.text.find_first_not_of(" \t>|-:+=") == std::string_view::npos;
@@ -153,8 +154,11 @@ class MatrixReader {
 
  private:
   void find_rows() {
+    // A table may have a rule under each row.
+    const std::size_t most = source_.head().size() + 2 * (kMostDevices + 1);
     std::vector<Line> lines;
-    std::ranges::remove_copy_if(source_.lines(), std::back_inserter(lines), is_table_rule);
+    std::ranges::remove_copy_if(source_.lines().first(std::min(most, source_.lines().size())),
+                                std::back_inserter(lines), is_table_rule);
     const auto first = std::ranges::find_if(lines, is_first_gpu_row);
     if (first == lines.end()) {
       source_.refuse(source_.lines().back().number,
@@ -163,7 +167,7 @@ class MatrixReader {
     if (first != lines.begin()) labels_ = columns_of(*std::prev(first));
     has_heading_ = !labels_.empty();
     first_line_ = has_heading_ ? std::prev(first)->number : first->number;
-    for (auto line = first; line != lines.end(); ++line) {
+    for (auto line = first; line != lines.end() && rows_.size() <= kMostDevices; ++line) {
       const auto words = matrix_words(*line);
       if (words.size() < 2 || !cell_called(words[1]) || cell_called(words[0])) break;
       rows_.push_back(*line);
@@ -241,8 +245,8 @@ class MatrixReader {
 
 }  // namespace
 
-bool has_gpu_matrix(const Source& source) {
-  return std::ranges::any_of(source.lines(), [](const Line& line) {
+bool has_gpu_matrix(std::span<const Line> head) {
+  return std::ranges::any_of(head, [](const Line& line) {
     return is_first_gpu_row(line) || (has(line.text, "Affinity") && !columns_of(line).empty());
   });
 }

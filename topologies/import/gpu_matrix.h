@@ -35,7 +35,7 @@ struct GpuMatrix {
   }
 };
 
-bool has_gpu_matrix(const Source& source);
+bool has_gpu_matrix(std::span<const Line> head);
 /// Throws an `InputError` for one that is damaged.
 GpuMatrix read_gpu_matrix(const Source& source, Sketch& sketch);
 

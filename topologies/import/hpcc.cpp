@@ -16,7 +16,7 @@ namespace {
 class Words {
  public:
   /// Starts at the first line that opens with two numbers.
-  explicit Words(const Source& source) : lines_(source.lines()) {
+  explicit Words(std::span<const Line> lines) : lines_(lines) {
     while (next_line()) {
       const auto words = words_of(rest_, 2);
       if (words.size() == 2 && natural(words[0]) && natural(words[1])) return;
@@ -31,6 +31,8 @@ class Words {
   bool more() { return !rest_.empty() || next_line(); }
   /// Empty at the end of the line.
   std::string_view take() { return take_word(rest_); }
+  /// `part` is one of the rest of the line.
+  void skip_past(std::string_view part) { rest_ = {part.end(), rest_.end()}; }
 
  private:
   bool next_line() {
@@ -47,23 +49,24 @@ class Words {
   int line_ = 0;
 };
 
+constexpr std::size_t kLongestLinkRow = 1024;
+
 bool looks_like_link(std::string_view text) {
-  const auto words = words_of(text, 6);
+  const auto words = quantities_of(text.substr(0, kLongestLinkRow), 6);
   return words.size() == 5 && natural(words[0]) && natural(words[1]) && !natural(words[2]);
 }
 
-bool is_hpcc(const Source& source) {
-  const auto counts = words_of(Words{source}.rest_of_line(), 4);
+bool is_hpcc(std::span<const Line> head) {
+  const auto counts = words_of(Words{head}.rest_of_line(), 4);
   return (counts.size() == 3 && natural(counts[2])) ||
-         std::ranges::any_of(source.lines(), looks_like_link, &Line::text);
+         std::ranges::any_of(head, looks_like_link, &Line::text);
 }
 
-bool is_simai(const Source& source) {
-  const auto counts = words_of(Words{source}.rest_of_line(), 7);
+bool is_simai(std::span<const Line> head) {
+  const auto counts = words_of(Words{head}.rest_of_line(), 7);
   // The type of GPU may be a number, but the rows of HPCC's flow files are six numbers too.
   return counts.size() == 6 &&
-         (!natural(counts[5]) ||
-          std::ranges::any_of(source.lines(), looks_like_link, &Line::text)) &&
+         (!natural(counts[5]) || std::ranges::any_of(head, looks_like_link, &Line::text)) &&
          std::all_of(counts.begin(), counts.end() - 1,
                      [](std::string_view word) { return natural(word).has_value(); });
 }
@@ -71,7 +74,7 @@ bool is_simai(const Source& source) {
 class LinkListReader {
  public:
   LinkListReader(const Source& source, Sketch& sketch)
-      : source_(source), sketch_(sketch), words_(source), first_line_(words_.line()) {}
+      : source_(source), sketch_(sketch), words_(source.lines()), first_line_(words_.line()) {}
 
   void read_hpcc() {
     if (words_of(words_.rest_of_line(), 4).size() != 3) {
@@ -111,8 +114,8 @@ class LinkListReader {
     return source_.integer(words_.line(), words_.take(), what, low, high);
   }
 
-  std::size_t node_id(std::string_view what) {
-    return integer(what, 0, std::ssize(sketch_.nodes()) - 1);
+  [[nodiscard]] std::size_t node_id(std::string_view word, std::string_view what) const {
+    return source_.integer(words_.line(), word, what, 0, std::ssize(sketch_.nodes()) - 1);
   }
 
   void expect(std::string_view what, std::int64_t found, std::int64_t wanted, bool is_there) const {
@@ -131,7 +134,7 @@ class LinkListReader {
     }
     for (std::int64_t i = 0; i < switches; ++i) {
       expect("switch ids", i, switches, words_.more() && !looks_like_link(words_.rest_of_line()));
-      const std::size_t id = node_id("a switch's id");
+      const std::size_t id = node_id(words_.take(), "a switch's id");
       const Role role = i < chips ? Role::kScaleUpSwitch : Role::kSwitch;
       if (std::exchange(sketch_.node(id).role, role) != Role::kHost) {
         source_.refuse(words_.line(), fmt::format("switch {} is listed twice; remove one", id));
@@ -163,18 +166,21 @@ class LinkListReader {
   }
 
   void read_link() {
-    const auto fields = words_of(words_.rest_of_line().substr(0, kLongestRow), 6);
+    const auto fields = quantities_of(words_.rest_of_line().substr(0, kLongestLinkRow), 6);
     if (fields.size() < 5 || (fields.size() > 5 && !natural(fields[5]))) {
       source_.refuse(words_.line(),
                      fmt::format("'{}' is not a link; write it like `0 4 100Gbps 1000ns 0`, or "
                                  "mend the count on line {}",
                                  shown(trimmed(words_.rest_of_line())), first_line_));
     }
-    Cable cable{.a = node_id("a node's id"), .b = node_id("a node's id"), .line = words_.line()};
+    words_.skip_past(fields[4]);
+    Cable cable{.a = node_id(fields[0], "a node's id"),
+                .b = node_id(fields[1], "a node's id"),
+                .line = words_.line()};
     try {
-      cable.rate = parse_rate(with_unit(words_.take(), "bps"));
-      cable.delay = parse_time(with_unit(words_.take(), "s"));
-      cable.loss = parse_real(shown(words_.take()));
+      cable.rate = parse_rate(with_unit(fields[2], "bps"));
+      cable.delay = parse_time(with_unit(fields[3], "s"));
+      cable.loss = parse_real(shown(fields[4]));
     } catch (const InputError& error) {
       source_.refuse(cable.line, error.what());
     }
@@ -198,10 +204,8 @@ class LinkListReader {
 
   /// ns-3 reads a bare number in the base unit.
   static std::string with_unit(std::string_view word, const char* unit) {
-    return shown(word) + (natural(word.substr(word.size() - 1)) ? unit : "");
+    return shown(word) + (is_digit(word.back()) ? unit : "");
   }
-
-  static constexpr std::size_t kLongestRow = 1024;
 
   const Source& source_;
   Sketch& sketch_;

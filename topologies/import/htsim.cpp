@@ -18,6 +18,8 @@ struct TopoKey {
   bool in_tier = true;
 };
 
+constexpr std::size_t kMostUnknownKeys = 1000;
+
 constexpr std::array kTopoKeys{
     TopoKey{"Nodes", 1, kMostSketchNodes, false},
     TopoKey{"Tiers", 2, 3, false},
@@ -46,12 +48,13 @@ const TopoKey* topo_key(const Line& line) {
 /// Prose may start with `Nodes` or `Tier` too.
 bool is_topo_setting(const Line& line) {
   const TopoKey* key = topo_key(line);
+  if (key == nullptr) return false;
   const auto words = words_of(line.text, 3);
-  return key != nullptr && (words.size() < 3 || has(key->name, "_") || natural(words[1]));
+  return words.size() < 3 || has(key->name, "_") || natural(words[1]);
 }
 
-bool is_htsim(const Source& source) {
-  return std::ranges::count_if(source.lines(), is_topo_setting) >= 2;
+bool is_htsim(std::span<const Line> head) {
+  return std::ranges::count_if(head, is_topo_setting) >= 2;
 }
 
 /// The header, or the lines of one tier.
@@ -110,6 +113,9 @@ class FatTreeReader {
     for (const Line& line : body) {
       const TopoKey* key = topo_key(line);
       if (key == nullptr) {
+        if (unknown.size() == kMostUnknownKeys) {
+          source_.refuse(line.number, "too many lines have no key of htsim's; remove them");
+        }
         unknown.push_back(fmt::format("'{}' on line {}", words_of(line.text, 1)[0], line.number));
         continue;
       }

@@ -22,8 +22,9 @@ std::optional<IbKind> kind_called(std::string_view word) {
 }
 
 IbKind kind_of_id(std::string_view id) {
-  if (id.starts_with("S-")) return IbKind::kSwitch;
-  return id.starts_with("R-") ? IbKind::kRouter : IbKind::kAdapter;
+  const std::string prefix = lower_case(id.substr(0, 2));
+  if (prefix == "s-") return IbKind::kSwitch;
+  return prefix == "r-" ? IbKind::kRouter : IbKind::kAdapter;
 }
 
 /// `Switch 36 "S-0002c9..." # "description" ...`
@@ -47,8 +48,8 @@ bool is_port_row(const Line& line) {
 
 /// The GUIDs above a record, the headings of `--grouping`, and warnings from stderr.
 bool says_nothing_of_links(const Line& line) {
-  const std::string_view word = words_of(line.text, 1)[0];
-  return has(word, "id=") || word == "Chassis" || word == "Non-Chassis" || word == "Hostname:" ||
+  const std::string word = lower_case(words_of(line.text, 1)[0]);
+  return has(word, "id=") || word == "chassis" || word == "non-chassis" || word == "hostname:" ||
          word == "ibwarn:" || has(word, ".c:");
 }
 
@@ -61,9 +62,10 @@ std::string_view between_outer(std::string_view text, char quote) {
 
 class DiscoveryReader {
  public:
-  explicit DiscoveryReader(const Source& source) : source_(source), subnet_(source) {}
+  DiscoveryReader(const Source& source, Sketch& sketch)
+      : source_(source), sketch_(sketch), subnet_(sketch) {}
 
-  void read(Sketch& sketch) {
+  void read() {
     const auto body = source_.body([](const Line& line) {
       return is_record(line) || is_record_link(line) || is_port_row(line) ||
              says_nothing_of_links(line);
@@ -71,18 +73,18 @@ class DiscoveryReader {
     for (const Line& line : body) {
       line_ = line;
       rest_ = trimmed(line.text);
-      if (is_record(line)) {
-        read_record();
-      } else if (is_record_link(line)) {
+      if (is_record_link(line)) {
         read_record_link();
+      } else if (is_record(line)) {
+        read_record();
       } else if (is_port_row(line)) {
         read_port_row();
       } else if (!says_nothing_of_links(line)) {
         refuse_line();
       }
     }
-    subnet_.draw(sketch);
-    sketch.skip_outside(body.front().number, body.back().number);
+    subnet_.draw();
+    sketch_.skip_outside(body.front().number, body.back().number);
   }
 
  private:
@@ -134,7 +136,7 @@ class DiscoveryReader {
   void read_port_row() {
     const auto words = words_of(rest_.substr(0, rest_.find('\'')), 12);
     const std::string_view names = between_outer(rest_, '\'');
-    if (words.size() < 6 || !words[3].starts_with("0x")) refuse_line();
+    if (words.size() < 6 || lower_case(words[3].substr(0, 2)) != "0x") refuse_line();
     const auto end_at = [&](std::size_t word, std::string_view name) {
       const auto kind = kind_called(words[word]);
       if (!kind) refuse_line();
@@ -156,21 +158,23 @@ class DiscoveryReader {
   }
 
   const Source& source_;
+  Sketch& sketch_;
   Subnet subnet_;
   Line line_;
   std::string_view rest_;
   std::optional<std::size_t> record_;
 };
 
-bool is_discovery(const Source& source) {
-  return std::ranges::any_of(source.lines(),
+bool is_discovery(std::span<const Line> head) {
+  return std::ranges::any_of(head,
                              [](const Line& line) { return is_record(line) || is_port_row(line); });
 }
 
 }  // namespace
 
-const Format kIbnetdiscover{
-    "ibnetdiscover", is_discovery,
-    [](const Source& source, Sketch& sketch) { DiscoveryReader{source}.read(sketch); }};
+const Format kIbnetdiscover{"ibnetdiscover", is_discovery,
+                            [](const Source& source, Sketch& sketch) {
+                              DiscoveryReader{source, sketch}.read();
+                            }};
 
 }  // namespace weft::topologies::imports

@@ -49,6 +49,7 @@ std::size_t Subnet::node(int line, std::string_view guid, IbKind kind, std::stri
                          bool is_own) {
   const auto [entry, is_new] = by_guid_.emplace(lower_case(guid), devices_.size());
   if (is_new) devices_.push_back({.guid = std::string{guid}, .kind = kind, .line = line});
+  sketch_.check_nodes(devices_.size(), line);
   Device& device = devices_[entry->second];
   if (is_own) device.kind = kind;
   // `--node-name-map` changes how a peer describes an adapter, but not the adapter's own record.
@@ -93,11 +94,12 @@ void Subnet::link(int line, Port from, Port to, std::string_view speed) {
     wire.is_confirmed |= wire.to == from;
     return;
   }
+  sketch_.check_cables(wires_.size() + 1, line);
   by_port_[from] = by_port_[to] = wires_.size();
   wires_.push_back({from, to, line, rate});
 }
 
-void Subnet::draw(Sketch& sketch) const {
+void Subnet::draw() const {
   std::vector<std::optional<std::size_t>> drawn;
   std::vector<std::string> engines;
   std::vector<std::string> routers;
@@ -112,13 +114,13 @@ void Subnet::draw(Sketch& sketch) const {
     } else if (device.kind == IbKind::kSwitch) {
       node.role = Role::kSwitch;
       node.short_name = switch_name_in(name);
-      drawn.back() = sketch.add(std::move(node));
+      drawn.back() = sketch_.add(std::move(node));
     } else if (device.is_engine) {
       engines.push_back(device.guid);
     } else {
       const std::string server = server_in(name);
       if (!server.empty() && ++adapters[server] == 2) servers.push_back(server);
-      drawn.back() = sketch.add(std::move(node));
+      drawn.back() = sketch_.add(std::move(node));
     }
   }
   std::vector<std::string> one_sided;
@@ -127,23 +129,23 @@ void Subnet::draw(Sketch& sketch) const {
     const auto b = drawn[wire.to.first];
     if (!a || !b) continue;
     if (!wire.is_confirmed) one_sided.push_back(fmt::format("line {}", wire.line));
-    sketch.connect({.a = *a,
-                    .b = *b,
-                    .line = wire.line,
-                    .rate = wire.rate,
-                    .protocol = Protocol::kInfiniband});
+    sketch_.connect({.a = *a,
+                     .b = *b,
+                     .line = wire.line,
+                     .rate = wire.rate,
+                     .protocol = Protocol::kInfiniband});
   }
-  sketch.assume(
+  sketch_.assume(
       "Links have InfiniBand's framing and credits, at their data rate. Routes are Weft's shortest "
       "paths, not the subnet manager's.");
-  sketch.assume_of(
+  sketch_.assume_of(
       "The file shows no link inside a machine, so those with several adapters became "
       "a host for each",
       servers);
-  sketch.assume_of("Aggregation nodes are parts of switches, and were left out", engines);
-  sketch.assume_of("Routers lead to other subnets, and were left out", routers);
-  sketch.assume_of("Links listed from one end alone were kept, but the file may be cut short",
-                   one_sided);
+  sketch_.assume_of("Aggregation nodes are parts of switches, and were left out", engines);
+  sketch_.assume_of("Routers lead to other subnets, and were left out", routers);
+  sketch_.assume_of("Links listed from one end alone were kept, but the file may be cut short",
+                    one_sided);
 }
 
 }  // namespace weft::topologies::imports

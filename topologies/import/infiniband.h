@@ -15,7 +15,7 @@ class Subnet {
   /// A node's index and a port's number.
   using Port = std::pair<std::size_t, std::int64_t>;
 
-  explicit Subnet(const Source& source) : source_(source) {}
+  explicit Subnet(Sketch& sketch) : source_(sketch.source()), sketch_(sketch) {}
 
   /// The index of the node with this GUID. `is_own` marks the node's own record, whose kind wins.
   std::size_t node(int line, std::string_view guid, IbKind kind, std::string_view description,
@@ -23,7 +23,7 @@ class Subnet {
   /// `speed` is like `4xNDR`. It may be empty, or have `?` for a part.
   void link(int line, Port from, Port to, std::string_view speed);
 
-  void draw(Sketch& sketch) const;
+  void draw() const;
 
  private:
   struct Device {
@@ -44,6 +44,7 @@ class Subnet {
   [[nodiscard]] std::optional<Rate> rate_of(int line, std::string_view speed) const;
 
   const Source& source_;
+  Sketch& sketch_;
   std::vector<Device> devices_;
   std::unordered_map<std::string, std::size_t> by_guid_;
   std::vector<Wire> wires_;

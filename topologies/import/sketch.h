@@ -44,6 +44,9 @@ class Sketch {
   /// Each refuses what is past the limits. Returns the node's index.
   std::size_t add(SketchNode node);
   void connect(const Cable& cable);
+  /// The same refusals, for a reader that gathers them before it adds them.
+  void check_nodes(std::size_t count, int line) const;
+  void check_cables(std::size_t count, int line) const;
   /// For a file that shows the inside of one server, in place of nodes and cables.
   void describe_server(RailOptimized server) { server_ = std::move(server); }
 
@@ -62,6 +65,10 @@ class Sketch {
   [[nodiscard]] const std::vector<std::string>& assumptions() const { return assumptions_; }
 
  private:
+  static constexpr std::size_t kExamples = 3;
+
+  void assume_of(std::string_view what, std::span<const std::string> first, std::size_t all);
+
   const Source& source_;
   std::vector<SketchNode> nodes_;
   std::vector<Cable> cables_;

@@ -40,10 +40,9 @@ bool opens_slurm_entry(const Line& line) {
 
 bool opens_slurm_yaml(const Line& line) { return trimmed(line.text).starts_with("- topology:"); }
 
-bool is_slurm(const Source& source) {
-  return std::ranges::any_of(source.lines(), [](const Line& line) {
-    return opens_slurm_entry(line) || opens_slurm_yaml(line);
-  });
+bool is_slurm(std::span<const Line> head) {
+  return std::ranges::any_of(
+      head, [](const Line& line) { return opens_slurm_entry(line) || opens_slurm_yaml(line); });
 }
 
 bool is_include(std::string_view text) {
@@ -120,6 +119,7 @@ class SlurmReader {
     if (values.contains("linkspeed")) {
       entry.speed = source_.integer(line, values["linkspeed"], "LinkSpeed", 0, UINT32_MAX);
     }
+    sketch_.check_nodes(entries_.size() + 1, line);
     const auto [first, is_new] = lines_.emplace(entry.name, line);
     if (!is_new) {
       source_.refuse(line, fmt::format("{} is defined on line {} too; keep one", shown(entry.name),
