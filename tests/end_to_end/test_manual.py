@@ -80,6 +80,14 @@ def test_the_readme_shows_what_the_demo_prints(weft):
     assert weft(*command.split()).stdout in (ROOT / "README.md").read_text()
 
 
+def test_the_examples_for_contributors_compile():
+    examples = [each.text for each in blocks_of("CONTRIBUTING.md") if each.language == "cpp"]
+    assert len(examples) == 4
+    source = "".join(examples).replace("#pragma once", "")
+    compiler = ("g++", "-std=c++20", "-fsyntax-only", f"-I{ROOT}", "-xc++", "-")
+    subprocess.run(compiler, input=source, text=True, check=True)
+
+
 def anchors_of(page):
     titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
