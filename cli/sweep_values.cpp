@@ -105,7 +105,7 @@ class ValueRange {
     const std::size_t colon = std::min(text.find(':', dots), text.size());
     std::string step{colon < text.size() ? text.substr(colon + 1) : "1"};
     boost::trim(step);
-    multiplies_ = step.starts_with('x') || step.starts_with('*');
+    multiplies_ = step.find_first_of("xX*") == 0;
     const auto* const scale = std::ranges::find_if(kRangeScales, [&](const RangeScale& candidate) {
       try {
         first_ = candidate.parse(text.substr(0, dots));

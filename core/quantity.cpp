@@ -60,8 +60,25 @@ std::string without_spaces(std::string_view text) {
   return plain;
 }
 
-/// Splits off the number. Spaces and underscores may stand anywhere after its first digit.
+/// As in `4 8`. In `4 800` the space parts thousands.
+bool holds_two_numbers(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789";
+  for (std::size_t at = 0; (at = text.find(' ', at + 1)) != std::string_view::npos;) {
+    if (kDigits.find(text[at - 1]) == std::string_view::npos) continue;
+    const std::string_view rest =
+        text.substr(std::min(text.find_first_not_of(' ', at), text.size()));
+    const std::size_t digits = std::min(rest.find_first_not_of(kDigits), rest.size());
+    if (digits != 0 && digits != 3) return true;
+  }
+  return false;
+}
+
+/// Splits off the number. Spaces and underscores may part its thousands, and stand before its unit.
 Written split(std::string_view text, std::string_view example) {
+  if (holds_two_numbers(text)) {
+    throw InputError(fmt::format(
+        "'{}' holds two numbers; give one, or part the items of a list with commas", text));
+  }
   const std::string plain = without_spaces(text.substr(text.starts_with('+') ? 1 : 0));
   if (plain.find(',') != std::string::npos) {
     throw InputError(fmt::format(

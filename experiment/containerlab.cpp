@@ -175,7 +175,7 @@ class LabReader {
     }
     const auto node = ids_.find(name);
     if (node == ids_.end()) {
-      if (std::ranges::count(kOutsideEnds, name) > 0) return std::nullopt;
+      if (std::ranges::count(kOutsideEnds, lower_case(name)) > 0) return std::nullopt;
       end.place().refuse(
           fmt::format("'{}' is not under `nodes`; add it there or mend the name", shown(name)));
     }

@@ -32,6 +32,11 @@ void expect_refusals(Value (*parse)(std::string_view), const std::string& advice
   }
 }
 
+TEST(Quantity, DoesNotRunTwoNumbersTogether) {
+  expect_refusals(parse_integer, "two numbers", {"4 8", "4  16", "1 000 00", "1 2345"});
+  EXPECT_EQ(parse_integer("16 384"), 16'384);
+}
+
 TEST(Quantity, ReadsTimesAsPeopleWriteThem) {
   expect_all(parse_time, Time{1'500'000},
              {"1.5us", "1.5 us", " 1.5us ", "1.5\u00b5s", "1.5\u03bcs", "1.5\u00a0us",

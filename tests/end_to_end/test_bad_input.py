@@ -130,6 +130,7 @@ def test_a_trace_is_refused_at_its_first_damage_and_not_unpacked_further(weft):
     [
         ("run", "--set", "nic.mtu=4K", "write 4KB or 4KiB"),
         ("run", "--set", "nic=" + "[" * 40, "check the brackets"),
+        ("sweep", "--vary", "seed=1 2", "with commas"),
         ("sweep", "--vary", "seed=1..1e12", "take larger steps"),
     ],
 )
