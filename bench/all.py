@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Gives every figure of docs/performance.md, in about 15 minutes.
+"""Gives every figure of docs/performance.md and docs/limits.md, in about 15 minutes.
 
 It needs root, the programs that `scripts/test unit` builds, Open MPI, and the packages dpdk-dev
 and time.
@@ -20,9 +20,9 @@ def main() -> int:
     )
     parser.add_argument("htsim", help="the path of csg-htsim's htsim_roce")
     here = Path(__file__).resolve().parent
-    others = ("parallel.py", "scale.py", "allreduce.py", "lockstep.py", "forwarding.py", "show.py")
+    others = ("parallel", "scale", "allreduce", "lockstep", "forwarding", "show", "refusals")
     commands = [[str(here / "simulation.py"), parser.parse_args().htsim]]
-    commands += [[str(here / name)] for name in others]
+    commands += [[str(here / f"{name}.py")] for name in others]
     commands += [[str(BUILT / "weft-bench-kernel")]]
     worst = 0
     for command in commands:

@@ -38,24 +38,33 @@ class Run:
         return json.loads(self.output)
 
 
-def measure(command: Sequence[str | Path], folder: Path | None = None) -> Run:
+def measure(command: Sequence[str | Path], folder: Path | None = None, status: int = 0) -> Run:
+    """The output of a command that is meant to fail has its errors too."""
     start = time.perf_counter()
     with subprocess.Popen(
-        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT if status else None,
+        text=True,
     ) as process:
         assert process.stdout is not None
         output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
+        _, ending, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(ending)
+    if process.returncode != status:
         raise subprocess.CalledProcessError(process.returncode, command)
     return Run(output, usage.ru_utime, usage.ru_stime, time.perf_counter() - start)
 
 
-def measure_with_memory(command: Sequence[str | Path]) -> Run:
+def measure_with_memory(command: Sequence[str | Path], status: int = 0) -> Run:
     """Through GNU time, since a child's own peak starts from that of this process."""
     with tempfile.NamedTemporaryFile("r") as peak:
-        run = measure(["/usr/bin/time", "--format=%M", f"--output={peak.name}", *command])
+        run = measure(
+            ["/usr/bin/time", "--quiet", "--format=%M", f"--output={peak.name}", *command],
+            status=status,
+        )
         run.peak_bytes = int(peak.read()) * 1024
     return run
 
