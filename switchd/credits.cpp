@@ -33,6 +33,14 @@ void Credits::release(Priority priority, VirtualLane lane, Bytes size) {
   if (offer(own) - own.announced >= buffer_ / 4) announce(priority, lane);
 }
 
+Bytes Credits::held() const {
+  Bytes held;
+  for (const auto& lanes : accounts_) {
+    for (const Account& own : lanes) held += own.held;
+  }
+  return held;
+}
+
 // A link keeps order, so whatever the peer has sent and this end has not received is lost.
 void Credits::handle_credit(const roce::Credit& credit) {
   Account& own = account(credit.priority, credit.lane);

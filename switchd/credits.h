@@ -33,6 +33,8 @@ class Credits {
   /// A frame takes room from its arrival. False, with nothing held, if the peer had no credit.
   bool hold(Priority priority, VirtualLane lane, Bytes size);
   void release(Priority priority, VirtualLane lane, Bytes size);
+  /// Over all priorities and lanes.
+  [[nodiscard]] Bytes held() const;
 
   void handle_credit(const roce::Credit& credit);
   [[nodiscard]] bool has_credit() const { return !due_.empty(); }

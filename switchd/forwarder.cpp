@@ -115,7 +115,18 @@ LiveCounters Forwarder::counters(Time now) const {
   return counters;
 }
 
+bool Forwarder::accounts_balance() const {
+  Bytes excess = buffer_.held();
+  for (const SwitchPort& port : ports_) {
+    if (const Credits* const credits = port.credits()) excess += credits->held();
+    for (const Priority priority : PrioritySet::all()) excess -= port.queued(priority);
+  }
+  pipeline_.for_each([&](const Frame& frame) { excess -= frame.size(); });
+  return excess == Bytes{};
+}
+
 void Forwarder::finish(Time end, NodeReport& report) {
+  assert(accounts_balance());
   report.discards += discards_;
   for (SwitchPort& port : ports_) port.finish(context_.now(), end, report);
 }

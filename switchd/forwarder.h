@@ -85,6 +85,8 @@ class Forwarder {
   void review_watchdog(SwitchPort& port);
   void review_pauses(PortId id);
   void follow_link(SwitchPort& port, bool came_up);
+  /// Whether the buffer and the credits are charged with just the frames that are here.
+  [[nodiscard]] bool accounts_balance() const;
 
   const SwitchPlan& plan_;
   NodeContext& context_;

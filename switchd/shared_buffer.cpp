@@ -49,6 +49,12 @@ void SharedBuffer::configure(const SwitchSettings& settings,
   free_ = shared_size_ - used;
 }
 
+Bytes SharedBuffer::held() const {
+  Bytes held = shared_size_ - free_;
+  for (const Account& own : accounts_) held += own.in_headroom;
+  return held;
+}
+
 SharedBuffer::Verdict SharedBuffer::admit_otherwise(PortId ingress, Priority priority, Bytes size,
                                                     PortId egress, Bytes queued) {
   const bool internal = ingress == internal_port();

@@ -24,6 +24,8 @@ class SharedBuffer {
   /// What is left of the buffer after all headroom. Negative if the buffer is too small.
   [[nodiscard]] Bytes shared_size() const { return shared_size_; }
   [[nodiscard]] Bytes headroom(PortId port) const { return reserves_[number(port)].headroom; }
+  /// All that is charged to it, in the shared pool and in headroom.
+  [[nodiscard]] Bytes held() const;
   /// The ingress of the switch's own frames. The engine waits for room instead of being paused.
   [[nodiscard]] PortId internal_port() const { return internal_port_; }
 
