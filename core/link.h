@@ -41,10 +41,7 @@ class LinkEnd {
   bool survives(Time now, const Frame& frame, Random& random) const {
     if (!ever_changed_) return true;
     const Condition& state = *condition_;
-    if (!state.up ||
-        (state.up_since && now - delay_ - time_to_send(charge(frame), rate_) < *state.up_since)) {
-      return false;
-    }
+    if (!state.up || (state.up_since && began_before_up(now - delay_, charge(frame)))) return false;
     return state.loss == 0 || !random.chance(state.loss);
   }
 
@@ -65,13 +62,15 @@ class LinkEnd {
   bool apply_next_change() {
     Condition& state = *condition_;
     const LinkChange& change = state.changes[state.applied++];
-    rate_ = std::min(state.healthy_rate, change.rate.value_or(kUnlimited));
+    rate_ = state.rate_under(change);
+    state.slowest.lower_to(rate_);
     state.corruption = change.corruption;
     return apply(change);
   }
   bool apply(Time now, const LinkUpdate& update) {
     Condition& state = condition();
     rate_ = state.healthy_rate = update.rate;
+    state.slowest.lower_to(rate_);
     const bool came_up =
         apply({now, update.up.value_or(state.up), update.loss.value_or(state.loss)});
     // An idle node takes an update only when a frame comes, which may be long after the change.
@@ -82,16 +81,39 @@ class LinkEnd {
  private:
   struct Condition {
     Rate healthy_rate;
+    /// Of all its rates so far.
+    Rate slowest;
     bool up = true;
     std::uint32_t applied = 0;
     double loss = 0;
     double corruption = 0;
     std::optional<Time> up_since;
     std::vector<LinkChange> changes;
+
+    [[nodiscard]] Rate rate_under(const LinkChange& change) const {
+      return std::min(healthy_rate, change.rate.value_or(kUnlimited));
+    }
   };
 
+  /// Of a frame whose last bit left at `end`. It kept the rate at which it began, which need not be
+  /// the present one. Just after a rise in rate two beginnings may fit, and the earlier one counts.
+  [[nodiscard, gnu::noinline]] bool began_before_up(Time end, Bytes size) const {
+    const Condition& state = *condition_;
+    const Time earliest = end - time_to_send(size, state.slowest);
+    if (earliest >= *state.up_since) return false;
+    Time until = kNever;
+    for (std::uint32_t count = state.applied; until >= earliest; --count) {
+      const LinkChange change =
+          count > 0 ? state.changes[count - 1] : LinkChange{earliest - Time{1}};
+      const Time start = end - time_to_send(size, state.rate_under(change));
+      if (start >= change.at && start <= until && start < *state.up_since) return true;
+      until = change.at;
+    }
+    return false;
+  }
+
   Condition& condition() {
-    if (!condition_) condition_ = std::make_unique<Condition>(Condition{rate_});
+    if (!condition_) condition_ = std::make_unique<Condition>(Condition{rate_, rate_});
     return *condition_;
   }
 

@@ -54,6 +54,20 @@ TEST(LinkEnd, DropsExactlyTheFramesWhoseFlightOverlappedAnOutage) {
   EXPECT_TRUE(arrives(link, nanoseconds(6110)));
 }
 
+TEST(LinkEnd, JudgesAFlightByTheRateAtWhichItBegan) {
+  LinkEnd slowed = link_with(
+      {{microseconds(4), false}, {microseconds(5)}, {nanoseconds(5900), true, 0, gbps(10)}});
+  for (int change = 0; change < 3; ++change) slowed.apply_next_change();
+  EXPECT_FALSE(arrives(slowed, nanoseconds(6100) - Time{1}));
+  EXPECT_TRUE(arrives(slowed, nanoseconds(6110))) << "began at 5,010 ns, at 100G";
+
+  // At 10G the frame takes 1,000 ns.
+  LinkEnd restored = link_with({{microseconds(4), false, 0, gbps(10)}, {microseconds(5)}});
+  for (int change = 0; change < 2; ++change) restored.apply_next_change();
+  EXPECT_FALSE(arrives(restored, nanoseconds(6900))) << "began at 4,900 ns, at 10G";
+  EXPECT_TRUE(arrives(restored, nanoseconds(7001)));
+}
+
 TEST(LinkEnd, LosesItsShareAndAChangeOfLossIsNoOutage) {
   LinkEnd link = link_with({{Time{}, true, 0.01}, {microseconds(9), true, 0}});
   EXPECT_FALSE(link.apply_next_change());
