@@ -71,10 +71,23 @@ void EthernetPort::pause_until(Time now, Priority priority, Time until) {
   Time& since = flow_control().paused_since[number(priority)];
   Time& current = flow_control().paused_until[number(priority)];
   if (current <= now) {
-    if (current > since) lane(priority).paused += current - since;
+    if (current > since) count_pause({priority, since, current});
     since = now;
   }
   current = until;
+}
+
+void EthernetPort::count_pause(PastPause pause) {
+  constexpr std::size_t kMostKept = 4096;
+  lane(pause.priority).paused += pause.until - pause.since;
+  std::int64_t packets = 0;
+  for (const LaneReport& counters : lanes_) packets += counters.packets;
+  FlowControl& state = flow_control();
+  if (std::exchange(state.packets_before_latest, packets) != packets ||
+      state.latest.size() == kMostKept) {
+    state.latest.clear();
+  }
+  state.latest.push_back(pause);
 }
 
 void EthernetPort::lift_pauses(Time now) {
@@ -82,15 +95,17 @@ void EthernetPort::lift_pauses(Time now) {
 }
 
 bool EthernetPort::handle_link_change(Time now) {
+  const Rate before = link_.rate();
   const bool came_up = link_.apply_next_change();
   if (came_up) lift_pauses(now);
-  return came_up;
+  return came_up || link_.rate() != before;
 }
 
 bool EthernetPort::handle_update(Time now, const LinkUpdate& update) {
+  const Rate before = link_.rate();
   const bool came_up = link_.apply(now, update);
   if (came_up) lift_pauses(now);
-  return came_up;
+  return came_up || link_.rate() != before;
 }
 
 std::vector<LaneReport> EthernetPort::lanes(Time until) const {
@@ -100,7 +115,12 @@ std::vector<LaneReport> EthernetPort::lanes(Time until) const {
     const std::uint8_t place = lane_places_[index];
     if (place == 0 && last_pause(priority, until) == Time{}) continue;
     used.push_back(place != 0 ? lanes_[place - 1] : LaneReport{link_.port(), priority});
+    if (!flow_control_) continue;
     used.back().paused += last_pause(priority, until);
+    for (const PastPause& pause : flow_control_->latest) {
+      if (pause.priority != priority || pause.until <= until) continue;
+      used.back().paused -= pause.until - std::max(pause.since, until);
+    }
   }
   return used;
 }

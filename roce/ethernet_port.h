@@ -54,7 +54,8 @@ class EthernetPort {
     return is_mac_control(frame) ? obey(now, frame) : Arrival::kForTheNode;
   }
 
-  /// Applies the link's next planned change. True if it came back up, which lifts every pause.
+  /// Applies the link's next planned change. True if the peer must be told again of the pauses in
+  /// force: a link that comes back up has lifted them, and a pause lasts as long as the rate says.
   bool handle_link_change(Time now);
   /// The same for a change that was not planned.
   bool handle_update(Time now, const LinkUpdate& update);
@@ -104,9 +105,18 @@ class EthernetPort {
  private:
   using Classifier = std::function<Priority(std::uint8_t)>;
 
+  struct PastPause {
+    Priority priority;
+    Time since;
+    Time until;
+  };
   struct FlowControl {
     std::array<Time, kPriorities> paused_until{};
     std::array<Time, kPriorities> paused_since{};
+    /// Those that have been counted since the port last sent a packet. A run ends with its last
+    /// packet, so they may yet prove to lie beyond its end.
+    std::vector<PastPause> latest;
+    std::int64_t packets_before_latest = 0;
     /// Those that this port has sent.
     std::int64_t pause_frames = 0;
     std::int64_t resume_frames = 0;
@@ -125,6 +135,7 @@ class EthernetPort {
   void damage(Frame& frame, Random& random, const Classifier& classify);
   Arrival obey(Time now, const Frame& frame);
   void lift_pauses(Time now);
+  void count_pause(PastPause pause);
   void pause_until(Time now, Priority priority, Time until);
 
   LinkEnd link_;

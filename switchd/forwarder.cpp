@@ -153,11 +153,11 @@ void Forwarder::review_watchdog(SwitchPort& port) {
   port.renew_pauses();
 }
 
-/// A link that comes back up has forgotten its pauses. Any change may have lost credits.
-void Forwarder::follow_link(SwitchPort& port, bool came_up) {
+/// Any change may have lost credits.
+void Forwarder::follow_link(SwitchPort& port, bool renews_pauses) {
   if (Credits* const credits = port.credits()) {
     if (!port.ethernet().link().is_dead()) credits->resynchronise();
-  } else if (came_up) {
+  } else if (renews_pauses) {
     port.renew_pauses();
   } else {
     return;

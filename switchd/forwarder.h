@@ -84,7 +84,7 @@ class Forwarder {
   void wake(PortId id);
   void review_watchdog(SwitchPort& port);
   void review_pauses(PortId id);
-  void follow_link(SwitchPort& port, bool came_up);
+  void follow_link(SwitchPort& port, bool renews_pauses);
   /// Whether the buffer and the credits are charged with just the frames that are here.
   [[nodiscard]] bool accounts_balance() const;
 

@@ -238,5 +238,29 @@ TEST(Faults, ThatCannotHappenAreRefusedWithAFix) {
               HasSubstr("turn switch.pfc on"));
 }
 
+/// At 5G a pause lasts 6.7 ms and is renewed at half of that. At 100G it lasts 0.3 ms.
+TEST(RateFault, APauseHoldsThoughTheRateRisesDuringItsFlight) {
+  for (int at = 30; at < 45; ++at) {
+    const Result result = run(fmt::format(
+        "{{topology: {{kind: star, hosts: 2}}, switch: {{pfc: {{xoff: 14KB}}}}, nic: {{cc: none}},"
+        "workload: [{{kind: flow, from: h0, to: h1, size: 200KB}}], faults: [{{node: h1, rate: "
+        "100M}}, {{node: h0, rate: 5G}}, {{node: h0, at: {}us, rate: 100G}}]}}",
+        at));
+    EXPECT_GT(result.totals.pause_frames, 0) << at;
+    EXPECT_EQ(result.totals.drops(), 0) << at;
+  }
+}
+
+TEST(StuckNic, ItsPausesCountOnlyUntilTheRunsEnd) {
+  const Result result =
+      run(faulty_star("{node: h2, pause: forever}, {at: 1ms, node: h2, pause: off},"
+                      "{at: 2ms, node: h2, pause: forever}",
+                      "size: 100KB"));
+  const auto port = std::ranges::find(result.ports, "h2", &PortResult::peer);
+  ASSERT_NE(port, result.ports.end());
+  // The first pause frame takes 84 bytes at 100G, and the cable.
+  EXPECT_EQ(port->lane.paused, result.simulated - Time{6720} - microseconds(1));
+}
+
 }  // namespace
 }  // namespace weft::experiment
