@@ -33,7 +33,10 @@ FlowPath path_of(const FabricPlan& fabric, NodeId from, const roce::ConnectionPl
       if (plan->settings.routing != switchd::Routing::kEcmp &&
           ports_towards(fabric, node, connection.peer, at).size() > 1) {
         path.fixed = false;
-        path.sprayed = path.sprayed || plan->settings.routing != switchd::Routing::kFlowlet;
+        // With a gap below the packets' spacing, each packet is a flowlet.
+        path.sprayed =
+            path.sprayed || plan->settings.routing != switchd::Routing::kFlowlet ||
+            plan->settings.flowlet_gap < time_to_send(plan->largest_frame, connection.line_rate);
       }
     } else if (node == from) {
       port = PortId{};

@@ -40,41 +40,59 @@ struct Passage {
   Time all_but_last;
 };
 
-/// The cables and the switches' pipelines.
-Time delay_along(const FabricPlan& fabric, const FlowPath& path) {
+/// One hop of a flow's way.
+struct Leg {
+  Protocol protocol;
+  Rate rate;
+  /// The cable's, and the pipeline's before it.
   Time delay;
-  for (const Egress hop : path.hops) {
-    delay += link_at(fabric, hop).delay;
-    if (hop != path.hops.front()) delay += forwarder_at(fabric, hop.node)->settings.latency;
-  }
-  return delay;
+  /// The rate of all the links that the flow can use at once.
+  Rate width;
+};
+
+Leg leg_at(const FabricPlan& fabric, Egress hop, bool is_first) {
+  const LinkPlan& link = link_at(fabric, hop);
+  const Time pipeline = is_first ? Time{} : forwarder_at(fabric, hop.node)->settings.latency;
+  return {link.protocol, link.rate, link.delay + pipeline, link.rate};
 }
 
-Time ack_time(const FabricPlan& fabric, const FlowPath& path) {
-  Time time = delay_along(fabric, path);
-  for (const Egress hop : path.hops) {
-    const LinkPlan& link = link_at(fabric, hop);
-    time += time_to_send(charge_for(link.protocol, kBareFrame + Bytes{sizeof(roce::Aeth)}, Bytes{}),
-                         link.rate);
+/// A flow that may leave `path` has, at each hop, the best of the links that it could take.
+std::vector<Leg> legs_along(const FabricPlan& fabric, const FlowPath& path, Time at,
+                            std::int64_t queue_pairs) {
+  std::vector<Leg> legs;
+  legs.reserve(path.hops.size());
+  for (const Egress hop : path.hops) legs.push_back(leg_at(fabric, hop, legs.empty()));
+  if (path.fixed && queue_pairs == 1) return legs;
+  const NodeId to = link_at(fabric, path.hops.back()).peer;
+  const auto offered = offered_links(fabric, path.hops.front().node, to, at, legs.size());
+  for (std::size_t hop = 0; hop < legs.size(); ++hop) {
+    // The routes do not show the way through host memory.
+    if (std::ranges::count(offered[hop], path.hops[hop]) == 0) break;
+    Leg& leg = legs[hop];
+    Rate all;
+    for (const Egress link : offered[hop]) {
+      const Leg other = leg_at(fabric, link, hop == 0);
+      if (charge_for(other.protocol, kBareFrame, Bytes{}) <
+          charge_for(leg.protocol, kBareFrame, Bytes{})) {
+        leg.protocol = other.protocol;
+      }
+      leg.rate.raise_to(other.rate);
+      leg.delay.lower_to(other.delay);
+      all += other.rate;
+      if (link_at(fabric, link).peer == to) legs.resize(hop + 1);
+    }
+    leg.width = path.sprayed ? all : std::min(all, leg.rate * queue_pairs);
+  }
+  return legs;
+}
+
+Time ack_time(std::span<const Leg> legs) {
+  constexpr Bytes kAck = kBareFrame + Bytes{sizeof(roce::Aeth)};
+  Time time;
+  for (const Leg& leg : legs) {
+    time += leg.delay + time_to_send(charge_for(leg.protocol, kAck, Bytes{}), leg.rate);
   }
   return time;
-}
-
-/// For each hop, the rate of all the links that the flow can use at once.
-std::vector<Rate> widths_along(const FabricPlan& fabric, const FlowResult& flow,
-                               const FlowPath& path, Time at, std::int64_t queue_pairs) {
-  std::vector<Rate> widths;
-  widths.reserve(path.hops.size());
-  for (const Egress hop : path.hops) widths.push_back(link_at(fabric, hop).rate);
-  if (!path.sprayed && queue_pairs == 1) return widths;
-  const auto offered = offered_links(fabric, flow.from_id, flow.to_id, at, widths.size());
-  for (std::size_t hop = 0; hop < widths.size(); ++hop) {
-    Rate all;
-    for (const Egress link : offered[hop]) all += link_at(fabric, link).rate;
-    widths[hop] =
-        std::max(widths[hop], path.sprayed ? all : std::min(all, widths[hop] * queue_pairs));
-  }
-  return widths;
 }
 
 /// Store and forward: a packet leaves once it has arrived and the one before it has left. That is
@@ -82,7 +100,6 @@ std::vector<Rate> widths_along(const FabricPlan& fabric, const FlowResult& flow,
 Time data_time(const FabricPlan& fabric, const FlowResult& flow, const FlowPath& path, Time at,
                const Cut& cut, std::span<const roce::ConnectionPlan> connections) {
   const std::int64_t queue_pairs = std::ssize(connections);
-  const std::vector<Rate> widths = widths_along(fabric, flow, path, at, queue_pairs);
   // A queue pair's pacing makes up for one packet's time of idleness.
   const Passage paced{cut, Protocol::kEthernet, connections.front().line_rate * queue_pairs};
   Time first;
@@ -90,13 +107,20 @@ Time data_time(const FabricPlan& fabric, const FlowResult& flow, const FlowPath&
       paced.first * (queue_pairs - 1) + std::min(flow.start, paced.first * queue_pairs);
   Time last = std::max(Time{}, paced.all_but_last - early);
   Time before_last = std::max(Time{}, last - paced.first);
-  for (std::size_t hop = 0; hop < widths.size(); ++hop) {
-    const LinkPlan& link = link_at(fabric, path.hops[hop]);
-    const Passage one{cut, link.protocol, link.rate};
-    if (widths[hop] > link.rate) {
-      const Passage all{cut, link.protocol, widths[hop]};
+  Time delay;
+  bool has_split = false;
+  for (const Leg& leg : legs_along(fabric, path, at, queue_pairs)) {
+    delay += leg.delay;
+    const Passage one{cut, leg.protocol, leg.rate};
+    if (leg.width > leg.rate) {
+      const Passage all{cut, leg.protocol, leg.width};
       before_last = std::max(before_last + one.full, first + all.all_but_last);
       last = std::max(last + one.last, first + all.all_but_last + all.last);
+      has_split = true;
+    } else if (has_split && cut.packets() > 1) {
+      // The last packet may have overtaken, so `last` is the end of whichever is last now.
+      last = std::max({last, before_last, first + one.all_but_last}) + one.last;
+      before_last = std::max(before_last + one.full, first + one.all_but_last);
     } else {
       before_last = std::max(before_last + one.full, first + one.all_but_last);
       last = std::max(last, cut.packets() > 1 ? before_last : Time{}) + one.last;
@@ -104,7 +128,7 @@ Time data_time(const FabricPlan& fabric, const FlowResult& flow, const FlowPath&
     // Over several paths a short last packet may arrive first.
     first += !path.sprayed && queue_pairs == 1 ? one.first : one.last;
   }
-  return std::max(last, cut.packets() > 1 ? before_last : Time{}) + delay_along(fabric, path);
+  return std::max(last, cut.packets() > 1 ? before_last : Time{}) + delay;
 }
 
 /// On the paths that the routes give at `at`.
@@ -112,13 +136,14 @@ std::optional<Time> ideal_time_of(const FabricPlan& fabric, const FlowJob& job,
                                   const FlowResult& flow, Time at) {
   const auto& connections = fabric.task(job.from, flow.job).connections;
   const FlowPath there = path_of(fabric, job.from, connections.front(), at);
-  const FlowPath back =
-      path_of(fabric, job.to, fabric.task(job.to, flow.job).connections.front(), at);
+  FlowPath back = path_of(fabric, job.to, fabric.task(job.to, flow.job).connections.front(), at);
   if (there.end != FlowPath::End::kArrives || back.end != FlowPath::End::kArrives)
     return std::nullopt;
   const Bytes mtu = fabric.hosts[number(job.from)].nic.mtu;
   const Cut cut{flow.size, std::max(job.block, mtu), mtu};
-  return data_time(fabric, flow, there, at, cut, connections) + ack_time(fabric, back);
+  back.fixed = true;  // An ACK keeps to its hash under any routing.
+  return data_time(fabric, flow, there, at, cut, connections) +
+         ack_time(legs_along(fabric, back, at, std::ssize(connections)));
 }
 
 }  // namespace

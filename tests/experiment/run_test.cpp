@@ -183,5 +183,40 @@ TEST(Check, ResultsAreNearTheExactSumButSeldomEqualToIt) {
   }
 }
 
+TEST(IdealTime, IsThatOfTheBestPathOverWhichAFlowIsSprayed) {
+  int met = 0;
+  for (int seed = 1; seed <= 16; ++seed) {
+    const Result result =
+        run(fmt::format("{{seed: {}, topology: {{kind: leaf-spine}}, switch: {{routing: spray}},"
+                        "overrides: {{spine0: {{latency: 5us}}}},"
+                        "workload: [{{kind: flow, from: h0, to: h4, size: 1024}}]}}",
+                        seed));
+    EXPECT_GE(*result.flows[0].completion_time, *result.flows[0].ideal_time) << seed;
+    met += result.flows[0].completion_time == result.flows[0].ideal_time ? 1 : 0;
+  }
+  EXPECT_GT(met, 0);
+}
+
+TEST(IdealTime, CountsEveryPathIfEachPacketIsAFlowlet) {
+  const Result result =
+      run("{topology: {kind: leaf-spine, spines: 4, uplink: {rate: 10G}}, switch: {routing: "
+          "flowlet, flowlet_gap: 0}, nic: {cc: none, recovery: selective},"
+          "workload: [{kind: flow, from: h0, to: h4, size: 1MB}]}");
+  // One uplink takes 800 us, and four take 200.
+  EXPECT_LT(*result.flows[0].completion_time, microseconds(800));
+  EXPECT_GT(*result.flows[0].ideal_time, microseconds(200));
+  EXPECT_LE(*result.flows[0].ideal_time, *result.flows[0].completion_time);
+}
+
+TEST(IdealTime, LetsAShortLastPacketOvertake) {
+  const Result result =
+      run("{topology: {kind: leaf-spine}, nic: {mtu: 256, qps: 2, paths: planned},"
+          "workload: [{kind: flow, from: h0, to: h4, size: 257}]}");
+  const Time excess = *result.flows[0].completion_time - *result.flows[0].ideal_time;
+  EXPECT_GE(excess, Time{});
+  // The short packet has 4 bytes of payload, a RETH and 82 bytes more.
+  EXPECT_LE(excess, time_to_send(Bytes{102}, gbps(100)));
+}
+
 }  // namespace
 }  // namespace weft::experiment
