@@ -23,3 +23,5 @@ foreach(room IN LISTS WEFT_ROOMS ITEMS rxe threads)
     add_dependencies(unit_tests test_${room})
   endif()
 endforeach()
+
+add_subdirectory(soak)
