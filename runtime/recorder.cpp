@@ -67,7 +67,10 @@ bool Recorder::read(Node& node, Time at) {
   point_ = last_reading_ / log_.step;
   bool active = false;
   for (const Readings::Lane& lane : readings.lanes) {
-    active = book(source_of(lane.port, lane.priority), lane.total) || active;
+    const std::uint32_t source = source_of(lane.port, lane.priority);
+    // A frame may be leaving, though no whole byte of it has left since the last reading.
+    const bool was_busy = std::exchange(sources_[source].busy, lane.busy) != lane.busy;
+    active = book(source, lane.total) || was_busy || active;
   }
   for (std::uint32_t index = 0; index < readings.jobs.size(); ++index) {
     if (index == job_sources_.size()) {

@@ -26,6 +26,8 @@ class Recorder {
     Sample last_reading;
     /// Since the warm-up.
     Bytes longest_queue;
+    /// At the last reading.
+    Time busy;
     /// Its index among the history's lanes or jobs.
     std::uint32_t index = 0;
     bool is_job = false;

@@ -218,5 +218,15 @@ TEST(IdealTime, LetsAShortLastPacketOvertake) {
   EXPECT_LE(excess, time_to_send(Bytes{102}, gbps(100)));
 }
 
+TEST(PortSeries, HasAFrameThatBeginsJustBeforeAStepInThatStep) {
+  const Result result =
+      run("{topology: {kind: star, hosts: 2},"
+          "workload: [{kind: flow, from: h0, to: h1, size: 4, start: 999.999ns}]}");
+  const auto port = std::ranges::find(result.ports, "h0", &PortResult::node);
+  ASSERT_NE(port, result.ports.end());
+  ASSERT_EQ(result.step, microseconds(1));
+  EXPECT_EQ(port->series.at(1).sent, Bytes{4 + 16 + 82});
+}
+
 }  // namespace
 }  // namespace weft::experiment
