@@ -108,6 +108,34 @@ bool receipts_are_right(const TransferShape& shape, const TransferData& data, Re
   return true;
 }
 
+/// A change of route may reorder datagrams. Each must still come once, with its own immediate.
+bool datagrams_are_right(const TransferShape& shape, const TransferData& data, Bytes kept,
+                         Received received) {
+  const auto digest = [](std::span<const std::byte> bytes) {
+    return std::hash<std::string_view>{}(
+        {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  };
+  std::vector<std::pair<std::size_t, std::int64_t>> sent;
+  std::vector<std::pair<std::size_t, std::int64_t>> found;
+  std::vector<std::byte> message(static_cast<std::size_t>(kept.count()));
+  for (std::int64_t index = 0; index < shape.count; ++index) {
+    data.fill(index, message);
+    sent.emplace_back(digest(message),
+                      shape.immediate ? data.immediate(index) : Receipt::kNoImmediate);
+    found.emplace_back(digest(received.next(message.size())), 0);
+  }
+  for (std::int64_t index = 0; index < shape.count; ++index) {
+    Receipt receipt{};
+    std::ranges::copy(received.next(sizeof receipt), reinterpret_cast<std::byte*>(&receipt));
+    const auto [place, size, immediate] = receipt;
+    if (place != index || size != (shape.receive_header() + shape.size).count()) return false;
+    found[index].second = immediate;
+  }
+  std::ranges::sort(sent);
+  std::ranges::sort(found);
+  return sent == found;
+}
+
 }  // namespace
 
 void Transfer::plan(Planner& planner, const std::string& key) const {
@@ -162,6 +190,11 @@ TransferVerdict check_transfer(const Plan& plan, JobId id, const JobReport& requ
     return verdict;
   }
   Received received{shape.verb == Verb::kRead ? requester : responder};
+  if (shape.service == Service::kUd) {
+    const Bytes kept = plan.payload == PayloadMode::kReal ? shape.size : Bytes{};
+    verdict.right = datagrams_are_right(shape, data, kept, received);
+    return verdict;
+  }
   if (plan.payload == PayloadMode::kReal) check_messages(shape, data, received, verdict);
   verdict.right = verdict.right && receipts_are_right(shape, data, received);
   if (verdict.lost) verdict.finished.reset();

@@ -262,5 +262,24 @@ TEST(StuckNic, ItsPausesCountOnlyUntilTheRunsEnd) {
   EXPECT_EQ(port->lane.paused, result.simulated - Time{6720} - microseconds(1));
 }
 
+/// The link that comes up at 2 us shortens the way by 20 us, while datagrams leave for 8.
+TEST(Faults, DatagramsThatANewRouteReordersAreRightButAWrongByteIsNot) {
+  const Plan plan = plan_of(R"(
+topology:
+  kind: custom
+  hosts: [h0, h1]
+  switches: [a, b, far]
+  links: [{ends: [h0, a]}, {ends: [h1, b]}, {ends: [a, b]}, {ends: [a, far], delay: 20us},
+          {ends: [far, b]}]
+switch: {reconvergence: 0}
+workload: [{kind: transfer, from: h0, to: h1, service: ud, size: 1000, count: 100, immediate: true}]
+faults: [{link: [a, b], state: down}, {at: 2us, link: [a, b], state: up}]
+)");
+  const runtime::Outcome outcome = simulate(plan.fabric);
+  EXPECT_TRUE(collect(plan, outcome).succeeded);
+  outcome.nodes[1].jobs[0].received.bytes()[5000] ^= std::byte{1};
+  EXPECT_FALSE(collect(plan, outcome).succeeded);
+}
+
 }  // namespace
 }  // namespace weft::experiment
