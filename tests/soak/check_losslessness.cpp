@@ -38,6 +38,8 @@ bool is_lossless(const Trial& trial, const NodePlan& node, Priority priority) {
   const experiment::FabricPlan& fabric = trial.plan.fabric;
   if (number(node.id) < fabric.hosts.size()) {
     const hostagent::NicFaults& faults = fabric.hosts[number(node.id)].nic_faults;
+    // A buffer that shrinks may be past its headroom at once.
+    if (!std::ranges::is_sorted(faults.changes, {}, &hostagent::NicChange::buffer)) return false;
     if (!faults.changes.empty() && std::ranges::count(faults.lossless, priority) == 0) {
       return false;
     }

@@ -44,8 +44,9 @@ void check_flow_time(Trial& trial, const experiment::FlowResult& flow, bool link
                      std::max(time_through(fabric, flow.from_id, flow.size),
                               time_through(fabric, flow.to_id, flow.size));
   expect_no_sooner(trial, Invariant::kJobsKeepRate, name, *flow.completion_time, least);
-  // The ideal is that of one path, and a detour may be better.
-  if (flow.ideal_time && !links_change) {
+  // A detour may be better than the ideal's path, and flowlets may take several.
+  const bool has_flowlets = trial.experiment.switches.routing == switchd::Routing::kFlowlet;
+  if (flow.ideal_time && !links_change && !has_flowlets) {
     expect_no_sooner(trial, Invariant::kIdealIsLeast, name, *flow.completion_time,
                      *flow.ideal_time);
   }

@@ -63,9 +63,10 @@ bool invites_failure(const Trial& trial) {
          has_static_routes(trial.plan.fabric);
 }
 
-bool lacks_only_unreliable_messages(const Trial& trial) {
+/// A change of route may reorder them, which UC takes for a loss.
+bool lacks_only_unreliable_messages(const Trial& trial, const Health& health) {
   const experiment::Result& result = trial.result;
-  return result.totals.drops() > 0 &&
+  return (result.totals.drops() > 0 || health.rerouted) &&
          std::ranges::all_of(result.collectives, [](const auto& each) { return !!each.time; }) &&
          std::ranges::all_of(result.flows, [](const experiment::FlowResult& flow) {
            return flow.completion_time || flow.service != roce::Service::kRc;
@@ -117,7 +118,7 @@ void check_work(Trial& trial) {
   if (trial.has_finding("deadlock") && may_deadlock(trial, health)) return;
   // Full buffers may take the same packet at every retry.
   if (trial.has_finding("retries-exhausted") && trial.result.totals.buffer_drops > 0) return;
-  if (!succeeded && lacks_only_unreliable_messages(trial)) return;
+  if (!succeeded && lacks_only_unreliable_messages(trial, health)) return;
   const Invariant invariant =
       health.had_faults ? Invariant::kWorkRecovers : Invariant::kWorkFinishes;
   trial.verdict.note_tested(invariant);
