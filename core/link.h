@@ -96,7 +96,8 @@ class LinkEnd {
   };
 
   /// Of a frame whose last bit left at `end`. It kept the rate at which it began, which need not be
-  /// the present one. Just after a rise in rate two beginnings may fit, and the earlier one counts.
+  /// the present one. Just after a rise in rate two beginnings may fit. The later one counts,
+  /// since only one frame can span the rise and many may follow it.
   [[nodiscard, gnu::noinline]] bool began_before_up(Time end, Bytes size) const {
     const Condition& state = *condition_;
     const Time earliest = end - time_to_send(size, state.slowest);
@@ -106,7 +107,7 @@ class LinkEnd {
       const LinkChange change =
           count > 0 ? state.changes[count - 1] : LinkChange{earliest - Time{1}};
       const Time start = end - time_to_send(size, state.rate_under(change));
-      if (start >= change.at && start <= until && start < *state.up_since) return true;
+      if (start >= change.at && start <= until) return start < *state.up_since;
       until = change.at;
     }
     return false;

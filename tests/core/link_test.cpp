@@ -64,8 +64,10 @@ TEST(LinkEnd, JudgesAFlightByTheRateAtWhichItBegan) {
   // At 10G the frame takes 1,000 ns.
   LinkEnd restored = link_with({{microseconds(4), false, 0, gbps(10)}, {microseconds(5)}});
   for (int change = 0; change < 2; ++change) restored.apply_next_change();
-  EXPECT_FALSE(arrives(restored, nanoseconds(6900))) << "began at 4,900 ns, at 10G";
-  EXPECT_TRUE(arrives(restored, nanoseconds(7001)));
+  EXPECT_FALSE(arrives(restored, nanoseconds(6050))) << "began at 4,050 ns, at 10G";
+  for (int start = 5000; start < 6500; start += 100) {
+    EXPECT_TRUE(arrives(restored, nanoseconds(start + 1100))) << "began at " << start << " ns";
+  }
 }
 
 TEST(LinkEnd, LosesItsShareAndAChangeOfLossIsNoOutage) {

@@ -86,12 +86,19 @@ void Wire::on_handled(bool survived) {
   const Time start = landed_.start;
   const Time arrival = landed_.arrival;
   if (survived) {
+    // The receiver takes a slow frame that spans a rise in rate for a fast one, if that fits.
+    Time latest = start;
+    for (const LinkChange& state : link_.changes) {
+      const Time fast_start =
+          arrival - link_.delay - time_to_send(landed_.size, state.rate.value_or(link_.rate));
+      if (state.at >= start && fast_start >= state.at) latest.raise_to(fast_start);
+    }
     // A state that is replaced at its own instant is never in force.
     bool was_cut = false;
     for (std::size_t index = 0; index < link_.changes.size(); ++index) {
       const LinkChange& state = link_.changes[index];
       const Time until = index + 1 < link_.changes.size() ? link_.changes[index + 1].at : kNever;
-      was_cut |= !state.carries() && std::max(state.at, start) < std::min(until, arrival);
+      was_cut |= !state.carries() && std::max(state.at, latest) < std::min(until, arrival);
     }
     verdict_.expect(Invariant::kLossHasCause, !was_cut,
                     "{} carried a frame from {} to {} ps, through an outage", name_, start.count(),
@@ -99,20 +106,10 @@ void Wire::on_handled(bool survived) {
     return;
   }
   ++lost;
-  // Just after a rise in rate, the receiver cannot tell a fast frame from a slow one.
-  Time earliest = start;
-  for (std::size_t index = 0; index + 1 < link_.changes.size(); ++index) {
-    const Time slow_start =
-        arrival - link_.delay -
-        time_to_send(landed_.size, link_.changes[index].rate.value_or(link_.rate));
-    if (slow_start >= link_.changes[index].at && slow_start <= link_.changes[index + 1].at) {
-      earliest.lower_to(slow_start);
-    }
-  }
   verdict_.note_tested(Invariant::kLossHasCause);
   verdict_.expect(
       Invariant::kLossHasCause,
-      ever(earliest, arrival, [](const LinkChange& state) { return !state.carries(); }) ||
+      ever(start, arrival, [](const LinkChange& state) { return !state.carries(); }) ||
           ever(arrival, arrival, [](const LinkChange& state) { return state.loss > 0; }),
       "{} lost a frame that flew from {} to {} ps", name_, start.count(), arrival.count());
 }
