@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
@@ -48,7 +49,9 @@ char small_letter(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
-/// Also without the no-break and thin spaces that word processors put before a unit.
+/// The no-break and thin spaces that word processors put before a unit.
+constexpr std::array kOtherSpaces{"\u00a0", "\u202f", "\u2009"};
+
 std::string without_spaces(std::string_view text) {
   const auto is_space = [](char letter) {
     return letter == ' ' || letter == '\t' || letter == '_';
@@ -56,19 +59,24 @@ std::string without_spaces(std::string_view text) {
   std::string plain{text};
   std::erase_if(plain, is_space);
   if (std::ranges::all_of(plain, [](unsigned char letter) { return letter < 0x80; })) return plain;
-  for (const char* space : {"\u00a0", "\u202f", "\u2009"}) boost::erase_all(plain, space);
+  for (const char* space : kOtherSpaces) boost::erase_all(plain, space);
   return plain;
 }
 
-/// As in `4 8`. In `4 800` the space parts thousands.
-bool holds_two_numbers(std::string_view text) {
+/// As in `4 8` or `4096 512`. In `4 800` the space parts thousands.
+bool holds_two_numbers(std::string_view written) {
+  if (std::ranges::none_of(written, [](unsigned char one) { return one == ' ' || one >= 0x80; }))
+    return false;
+  std::string plain{written};
+  for (const char* space : kOtherSpaces) boost::replace_all(plain, space, " ");
+  const std::string_view text{plain};
   constexpr std::string_view kDigits = "0123456789";
   for (std::size_t at = 0; (at = text.find(' ', at + 1)) != std::string_view::npos;) {
-    if (kDigits.find(text[at - 1]) == std::string_view::npos) continue;
+    const std::size_t before = at - (text.find_last_not_of(kDigits, at - 1) + 1);
     const std::string_view rest =
         text.substr(std::min(text.find_first_not_of(' ', at), text.size()));
-    const std::size_t digits = std::min(rest.find_first_not_of(kDigits), rest.size());
-    if (digits != 0 && digits != 3) return true;
+    const std::size_t after = std::min(rest.find_first_not_of(kDigits), rest.size());
+    if (before > 0 && after > 0 && (before > 3 || after != 3)) return true;
   }
   return false;
 }

@@ -16,11 +16,15 @@ namespace {
 using topologies::imports::has;
 using topologies::imports::trimmed;
 
-bool is_utf8(std::string_view text) {
+/// Whether it is UTF-8, and libyaml takes none of it for a control character or a line's end.
+bool is_harmless(std::string_view text) {
   namespace utf = boost::locale::utf;
   for (const auto* next = text.begin(); next != text.end();) {
     const utf::code_point point = utf::utf_traits<char>::decode(next, text.end());
-    if (point == utf::illegal || point == utf::incomplete) return false;
+    if (point == utf::illegal || point == utf::incomplete || (point >= 0x80 && point < 0xa0) ||
+        point == 0x2028 || point == 0x2029) {
+      return false;
+    }
   }
   return true;
 }
@@ -37,7 +41,10 @@ std::string_view fix_for(std::string_view complaint) {
        {"hexdecimal", kEscapes},
        {"expected ','", kBrackets},
        {"node content", kBrackets},
-       {"unexpected ':'", "put a space after the colon"},
+       {"unexpected ':'", "put a space after the colon, or the value in quotes"},
+       {"alphabetic or numeric",
+        "name an anchor with letters, digits, - and _, and quote a value that starts with * or &"},
+       {"incompatible YAML", "remove this line"},
        {"not allowed in this context", kLayout},
        {"expected key", kLayout},
        {"expected '-'", kLayout},
@@ -78,12 +85,18 @@ void YamlSource::prepare_line(int number, std::span<char> line) const {
   }
   // The parser's time grows with the square of their number.
   if (whole.starts_with("%TAG")) place(number).refuse("tags mean nothing here; remove this line");
-  if (words.starts_with("-\t")) line[first + 1] = ' ';
+  if (words.starts_with('-')) {
+    const std::size_t item = std::min(words.find_first_not_of(" \t", 1), words.size());
+    std::ranges::fill(line.subspan(first + 1, item - 1), ' ');
+  }
   const bool says_nothing = words.empty() || words[0] == '#';
   if (says_nothing) std::ranges::fill(line.first(first), ' ');
   const std::size_t comment = says_nothing ? first : std::min(whole.find(" #"), whole.find("\t#"));
-  if (comment < whole.size() && !is_utf8(whole.substr(comment))) {
+  if (comment < whole.size() && !is_harmless(whole.substr(comment))) {
     std::ranges::fill(line.subspan(comment), ' ');
+  }
+  if (has(whole, "\u0085") || has(whole, "\u2028") || has(whole, "\u2029")) {
+    place(number).refuse("a Unicode line separator is in this line; type a new line in its place");
   }
 }
 

@@ -33,7 +33,8 @@ void expect_refusals(Value (*parse)(std::string_view), const std::string& advice
 }
 
 TEST(Quantity, DoesNotRunTwoNumbersTogether) {
-  expect_refusals(parse_integer, "two numbers", {"4 8", "4  16", "1 000 00", "1 2345"});
+  expect_refusals(parse_integer, "two numbers",
+                  {"4 8", "4  16", "1 000 00", "1 2345", "4096 512", "4\u00a08"});
   EXPECT_EQ(parse_integer("16 384"), 16'384);
 }
 

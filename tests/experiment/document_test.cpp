@@ -70,6 +70,14 @@ TEST(Document, ReadsFilesAsEditorsSaveThem) {
   EXPECT_THAT(error_of(little + "x"), HasSubstr("UTF-16"));
 }
 
+TEST(Document, ACommentEndsOnlyWithItsLine) {
+  for (const std::string odd : {"\u2028", "\u2029", "\u0085", "\u0099"}) {
+    const Document file = parse_document("a: 1 # note" + odd + "b: 2\nc:\n-\t\t3\n", "f");
+    EXPECT_EQ(to_yaml_line(file), "{a: 1, c: [3]}");
+  }
+  EXPECT_THAT(error_of("a: 1\nb: 2\u2028c: 3"), testing::HasSubstr(":2: a Unicode line separator"));
+}
+
 TEST(Document, MergesGiveWayToOwnKeysAndEarlierMerges) {
   const Document root = parse("a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc: {<<: [*a, *b], X: 3}");
   EXPECT_EQ(to_yaml_line(root.find("c")->value), "{X: 3, y: 1, z: 2}");
