@@ -176,26 +176,6 @@ std::filesystem::path folder_of(const std::string& source) {
   return std::filesystem::canonical(source, ignored).parent_path();
 }
 
-/// Without what is `auto` in the items of long lists, which would take a large listed fabric past
-/// the limits of a file.
-Document abridged(const Document& node, bool drops_auto = false) {
-  constexpr std::size_t kLongList = 1000;
-  if (node.is_list()) {
-    std::vector<Document> items;
-    for (const Document& item : node.items()) {
-      items.push_back(abridged(item, node.items().size() > kLongList));
-    }
-    return Document::list(std::move(items));
-  }
-  if (!node.is_map()) return node;
-  std::vector<Document::Entry> entries;
-  for (const auto& [key, value, place] : node.entries()) {
-    if (drops_auto && !value.is_quoted() && value.text() == kAutoWord) continue;
-    entries.push_back({key, abridged(value)});
-  }
-  return Document::map(std::move(entries));
-}
-
 }  // namespace
 
 ExperimentFile ExperimentFile::open(const std::string& source,
@@ -246,7 +226,7 @@ void change_path(WorkloadItem& item, const PathChange& change) {
 }
 
 std::string resolved_yaml(const Experiment& experiment) {
-  return to_yaml(abridged(write_settings(experiment)));
+  return to_yaml(write_settings(experiment));
 }
 
 }  // namespace weft::experiment

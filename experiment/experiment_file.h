@@ -46,7 +46,7 @@ using PathChange = std::function<std::filesystem::path(const std::filesystem::pa
 /// Does nothing to an item that reads no file.
 void change_path(WorkloadItem& item, const PathChange& change);
 
-/// Every key, with the defaults filled in. The items of a long list leave out what is `auto`.
+/// Every key, with the defaults filled in. The items of a long list leave their defaults out.
 std::string resolved_yaml(const Experiment& experiment);
 
 }  // namespace weft::experiment

@@ -18,6 +18,8 @@ bool needs_quotes(std::string_view text) {
          std::ranges::any_of(kWords, [&](const char* word) { return same_name(word, text); });
 }
 
+constexpr std::size_t kLongList = 1000;
+
 struct NodeWriter {
   [[nodiscard]] Document write(const SettingView& view) const {
     return std::visit(*this, view.shape);
@@ -54,7 +56,38 @@ struct NodeWriter {
   Document operator()(const ListView& view) const {
     std::vector<Document> items;
     for (std::size_t i = 0; i < view.size; ++i) items.push_back(write(view.item(view.object, i)));
+    if (items.size() > kLongList) drop_defaults(view, items);
     return Document::list(std::move(items));
+  }
+
+  /// With them, the file of a large listed fabric or workload would be past the limits.
+  void drop_defaults(const ListView& view, std::vector<Document>& items) const {
+    view.reset(view.object, 1);
+    const SettingView sample = view.item(view.object, 0);
+    // By kind, if the items have one, and then by key.
+    std::map<std::string, RawSettings> defaults;
+    const auto add = [&](std::string_view kind, const GroupView& group) {
+      for (const DeclaredSetting& member : group.members()) {
+        if (!member.required) defaults[std::string{kind}][member.key] = write(member.view);
+      }
+    };
+    if (const auto* group = std::get_if<GroupView>(&sample.shape)) add("", *group);
+    const auto* const variant = std::get_if<VariantView>(&sample.shape);
+    if (variant != nullptr) {
+      for (const auto& kind : variant->kinds) add(kind.name, kind.select(variant->object));
+    }
+    for (Document& item : items) {
+      if (!item.is_map()) continue;
+      const RawSettings& usual =
+          defaults[variant != nullptr ? item.find(kKindKey)->value.text() : ""];
+      std::vector entries(item.entries().begin(), item.entries().end());
+      std::erase_if(entries, [&](const Document::Entry& entry) {
+        const auto found = usual.find(entry.key);
+        return found != usual.end() && found->second == entry.value &&
+               found->second.is_quoted() == entry.value.is_quoted();
+      });
+      item = Document::map(std::move(entries));
+    }
   }
 
   Document operator()(const GroupView& group, std::vector<Document::Entry> entries = {}) const {

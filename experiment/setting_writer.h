@@ -22,12 +22,13 @@ struct SettingHelp {
 std::string default_text(const SettingView& view);
 std::string limits_text(const AnyLimits& limits);
 
+/// Changes the group, since it makes a default item of each long list.
 Document write_group(const GroupView& group);
 /// Changes the group, since it tries every kind and makes an item of every list.
 std::vector<SettingHelp> describe_group(const GroupView& group);
 
-/// Holds every key. Reading it, or its YAML, gives exactly `value`, if a file could have given
-/// that.
+/// Holds every key, but for the defaults in the items of a long list. Reading it, or its YAML,
+/// gives exactly `value`, if a file could have given that.
 template <SettingGroup T>
 Document write_settings(const T& value) {
   T copy = value;

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 from conftest import timeless
 from netns_fabrics import flow, running
 from processes import PATIENCE_S, eventually, needs_root
@@ -62,6 +63,16 @@ def test_a_folder_reruns_after_it_has_moved_and_its_inputs_have_gone(weft):
     moved = (weft.folder / "out/earlier-1").rename(weft.folder / "elsewhere")
     (swept,) = weft.folder.glob("swept/runs/*")
     assert rerun(weft, moved) == rerun(weft, swept) == timeless(first)
+
+
+def test_a_long_list_is_kept_no_longer_than_it_was_written(weft):
+    flows = [flow("1KB") | {"start": f"{1 + index}us"} for index in range(1001)]
+    flows[7]["priority"] = 1
+    (weft.folder / "e.yaml").write_text(json.dumps({"topology": "leaf-spine", "workload": flows}))
+    first = weft.json("run", "e.yaml", "-o", "out")
+    kept = yaml.safe_load((weft.folder / "out/experiment.yaml").read_text())["workload"]
+    assert [set(item) for item in kept] == [set(item) for item in flows]
+    assert rerun(weft, weft.folder / "out") == timeless(first)
 
 
 def test_no_capture_is_overwritten_or_left_beside_another_result(weft):
