@@ -125,7 +125,7 @@ void Endpoint::show_to_cm(Time now, const Packet& packet, const Connection& targ
 }
 
 void Endpoint::serve_cm(Time now) {
-  while (const auto event = cm_->poll_event()) handle_cm_event(now, *event);
+  while (const auto event = cm().poll_event()) handle_cm_event(now, *event);
   if (cm_->has_datagram()) waiting_.insert(kControlPriority);
 }
 
