@@ -41,7 +41,7 @@ Offers settings_for(const std::string& word) {
   return offers;
 }
 
-Offers values_of(const OptionHelp& option, const std::string& word) {
+Offers offers_for(const OptionHelp& option, const std::string& word) {
   const std::string& name = option.names.back();
   if (name == "--set" || name == "--vary") return settings_for(word);
   Offers offers{option.choices.begin(), option.choices.end()};
@@ -80,7 +80,7 @@ Offers offers_of(const CommandHelp& command, std::span<const std::string> before
     awaited = option_named(command, word.substr(0, sign));
     word.erase(0, sign + 1);
   }
-  if (awaited != nullptr) return values_of(*awaited, word);
+  if (awaited != nullptr) return offers_for(*awaited, word);
 
   Offers offers;
   for (const CommandHelp& inner : command.commands) offers.insert(inner.name);
@@ -88,7 +88,7 @@ Offers offers_of(const CommandHelp& command, std::span<const std::string> before
     if (word.starts_with('-')) {
       offers.insert(option.names.back());
     } else if (option.is_positional && place++ == positionals) {
-      return values_of(option, word);
+      return offers_for(option, word);
     }
   }
   return offers;
