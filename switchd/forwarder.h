@@ -36,7 +36,8 @@ class Forwarder {
   /// Sends a frame of the node's own; null is nothing. A switch's takes room in the buffer.
   void originate(FramePtr frame);
   [[nodiscard]] bool has_room_for_engine(Priority priority) const {
-    return buffer_.has_room_for_engine(classify(buffer_.internal_port(), roce::dscp_of(priority)));
+    const std::uint8_t dscp = plan_.engine.nic.dscp_at(priority);
+    return buffer_.has_room_for_engine(classify(buffer_.internal_port(), dscp));
   }
   /// On a host, for each of its frames that has begun to leave or is dropped: its `awaited_by`.
   std::optional<std::uint32_t> poll_departure() { return roce::take_oldest(departures_); }

@@ -228,5 +228,14 @@ TEST(PortSeries, HasAFrameThatBeginsJustBeforeAStepInThatStep) {
   EXPECT_EQ(port->series.at(1).sent, Bytes{4 + 16 + 82});
 }
 
+TEST(EngineInASwitch, WaitsForRoomAtThePriorityOfItsOwnDscp) {
+  const Result result =
+      run("{topology: {kind: star, hosts: 4}, nic: {dscp: 28},"
+          "switch: {buffer: 256KiB, dscp_map: [{dscp: 26, priority: 4}]},"
+          "workload: [{kind: allreduce, algorithm: sharp, size: 256KiB}]}");
+  EXPECT_TRUE(result.succeeded);
+  EXPECT_EQ(result.totals.drops(), 0);
+}
+
 }  // namespace
 }  // namespace weft::experiment
