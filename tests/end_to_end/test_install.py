@@ -143,7 +143,7 @@ def test_a_clone_runs_the_demo_and_installs_and_can_then_go(weft):
     docker_images.require_engine()
     # Of the files as they are, whether or not they are committed.
     origin, clone = weft.folder / "origin", weft.folder / "clone"
-    shutil.copytree(ROOT, origin, ignore=shutil.ignore_patterns("build", ".git"))
+    shutil.copytree(ROOT, origin, ignore=lambda at, _: ["build", ".git"] if at == str(ROOT) else [])
     git = ("git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@localhost")
     for words in (("init",), ("add", "."), ("commit", "--message=all")):
         run(*git, *words)
