@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from runs import measure_with_memory, parser_for, status_of
+from runs import MeasurementError, measure_with_memory, parser_for, status_of
 
 MIB = 1 << 20
 BAD_INPUT = 2
@@ -253,7 +253,7 @@ def is_quick(weft: Path, case: Case, rounds: int) -> bool:
         runs = [measure_with_memory(command, BAD_INPUT) for _ in range(rounds)]
     run = sorted(runs, key=lambda run: run.wall_s)[rounds // 2]
     if case.cause not in run.output:
-        raise ChildProcessError(f"{case.name} was refused for another cause: {run.output}")
+        raise MeasurementError(f"{case.name} was refused for another cause: {run.output}")
     megabytes = run.peak_bytes / 1e6
     met = run.wall_s <= LIMIT_S and megabytes <= LIMIT_MB
     print(

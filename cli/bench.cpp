@@ -170,7 +170,7 @@ class Bench {
 
   void publish() {
     using runtime::write_file;
-    if (!draft_ || !arguments_.run.out) return;
+    if (!draft_) return;
     const std::filesystem::path folder = draft_->path();
     write_result_files(folder, document_, experiment_, nullptr, arguments_.run.file.source);
     write_file(folder / "bench.csv", csv_text(observations_of(sweep_, rows_)));

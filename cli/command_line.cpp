@@ -52,12 +52,9 @@ class CommandLine {
     command.add_option("--name", new_fabric_.name, "Several fabrics can stand side by side")
         ->type_name("NAME")
         ->capture_default_str();
-    command
-        .add_option("--slowdown", new_fabric_.slowdown,
-                    "Wall time for each unit of fabric time: 1, or with rxe hosts the least at "
-                    "which they fill their links")
-        ->type_name("X")
-        ->check(within(containers::kSlowdowns));
+    add_slowdown_option(command, new_fabric_.slowdown,
+                        "Wall time for each unit of fabric time: 1, or with rxe hosts the least at "
+                        "which they fill their links");
     return command;
   }
 

@@ -56,6 +56,13 @@ inline void add_repeat_option(CLI::App& command, std::optional<int>& repeat) {
       ->check(within({1, 1000}));
 }
 
+inline void add_slowdown_option(CLI::App& command, std::optional<double>& slowdown,
+                                const std::string& help) {
+  command.add_option("--slowdown", slowdown, help)
+      ->type_name("X")
+      ->check(within(containers::kSlowdowns));
+}
+
 inline void add_no_fallback_flag(CLI::App& command, bool& no_fallback) {
   command.add_flag("--no-fallback", no_fallback,
                    "Make it an error if a collective cannot run as the algorithm that it asks for");
@@ -87,12 +94,10 @@ inline void add_run_options(CLI::App& command, RunArguments& arguments,
       ->type_name("N")
       ->check(within({1, 256}));
   add_name_option(command, arguments.name);
-  command
-      .add_option("--slowdown", arguments.slowdown,
-                  "With --on standing: run beside ordinary traffic, X times slower than the wall "
-                  "clock, in place of lockstep. With rxe hosts: in place of the measured slowdown")
-      ->type_name("X")
-      ->check(within(containers::kSlowdowns));
+  add_slowdown_option(
+      command, arguments.slowdown,
+      "With --on standing: run beside ordinary traffic, X times slower than the wall "
+      "clock, in place of lockstep. With rxe hosts: in place of the measured slowdown");
   command
       .add_option(out_names, arguments.out,
                   "Write the result, its tables and the resolved experiment here")

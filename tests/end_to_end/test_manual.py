@@ -7,7 +7,8 @@ import subprocess
 import pytest
 from conftest import ROOT
 from manual import ON_DOCKER, PAGES, blocks_of
-from processes import PATIENCE_S, needs_root
+from netns_fabrics import run_program
+from processes import needs_root
 
 DOCS = ["README.md", "CONTRIBUTING.md", *(f"docs/{each.name}" for each in ROOT.glob("docs/*.md"))]
 
@@ -23,15 +24,7 @@ def follow(weft, page, place):
             continue
         # The tests that get here with `sudo` are root already.
         script = f'set -eo pipefail; sudo() {{ "$@"; }}\n{block.commands}'
-        done = subprocess.run(
-            ["bash", "-c", script],
-            cwd=weft.folder,
-            env=environment,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE_S,
-            check=False,
-        )
+        done = run_program("bash", "-c", script, cwd=weft.folder, env=environment)
         assert done.returncode == 0, block.commands + done.stdout + done.stderr
         if block.language == "console":
             assert re.fullmatch(block.output, done.stdout), block.text + done.stdout

@@ -4,10 +4,10 @@ import contextlib
 import os
 import random
 import signal
-import subprocess
 import time
 from pathlib import Path
 
+from netns_fabrics import run_program
 from processes import PATIENCE_S, eventually, needs_root
 from standing_fabrics import ENDLESS, Fabric, workload
 
@@ -20,9 +20,7 @@ VICTIMS = ("command", "supervisor", "daemon", "all")
 
 def processes_of(fabric):
     """Command lines by process id."""
-    found = subprocess.run(
-        ["pgrep", "-af", fabric.name], capture_output=True, text=True, check=False
-    )
+    found = run_program("pgrep", "-af", fabric.name)
     return {
         int(pid): line for pid, line in (row.split(" ", 1) for row in found.stdout.splitlines())
     }
